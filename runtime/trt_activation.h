@@ -1,0 +1,41 @@
+/* Float activations. In int8, every function of one value is a table: see trt_lookup.h. */
+#ifndef TRT_ACTIVATION_H
+#define TRT_ACTIVATION_H
+
+#include "trt_exp.h"
+
+typedef struct {
+    int32_t count;
+    float low, high; /* for trt_clip_f32 */
+} trt_activation_params;
+
+static inline void trt_clip_f32(const void *params, const void *input, const void *other,
+                                void *output) {
+    const trt_activation_params p = *(const trt_activation_params *)params;
+    (void)other;
+    for (int32_t i = 0; i < p.count; i++)
+        ((float *)output)[i] = trt_clamp_f32(((const float *)input)[i], p.low, p.high);
+}
+
+static inline void trt_sigmoid_f32(const void *params, const void *input, const void *other,
+                                   void *output) {
+    const int32_t count = ((const trt_activation_params *)params)->count;
+    (void)other;
+    for (int32_t i = 0; i < count; i++) {
+        float x = ((const float *)input)[i], e = trt_exp_negative(x < 0.0f ? x : -x);
+        ((float *)output)[i] = (x < 0.0f ? e : 1.0f) / (1.0f + e);
+    }
+}
+
+static inline void trt_tanh_f32(const void *params, const void *input, const void *other,
+                                void *output) {
+    const int32_t count = ((const trt_activation_params *)params)->count;
+    (void)other;
+    for (int32_t i = 0; i < count; i++) {
+        float x = ((const float *)input)[i], r = x < 0.0f ? 2.0f * x : -2.0f * x;
+        float m = r > -0.34f ? trt_expm1_small(r) : trt_exp_negative(r) - 1.0f;
+        ((float *)output)[i] = (x < 0.0f ? m : -m) / (2.0f + m);
+    }
+}
+
+#endif

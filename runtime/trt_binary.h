@@ -1,0 +1,58 @@
+/* Element-wise addition and multiplication, with broadcasting. */
+#ifndef TRT_BINARY_H
+#define TRT_BINARY_H
+
+#include "trt_core.h"
+
+/* Addition first lifts both operands by this many bits, to keep precision while rescaling. */
+#define TRT_ADD_HEADROOM 20
+
+typedef struct {
+    int32_t dims[4], a_steps[4], b_steps[4]; /* a step of zero repeats an operand */
+    int32_t multiply;
+    float low, high; /* in quantised units for int8 */
+    int32_t a_zero, b_zero, out_zero;
+    trt_scale a_scale, b_scale, out_scale;
+} trt_binary_params;
+
+/* Where an operand's data starts for one row (all axes but the last) of the output. */
+static inline int32_t trt_row_start(const int32_t *dims, const int32_t *steps, int32_t row) {
+    return row / dims[2] / dims[1] * steps[0] + row / dims[2] % dims[1] * steps[1] +
+           row % dims[2] * steps[2];
+}
+
+static inline void trt_binary_f32(const void *params, const void *input, const void *other,
+                                  void *output) {
+    const trt_binary_params p = *(const trt_binary_params *)params;
+    float *out = (float *)output;
+    for (int32_t row = 0; row < p.dims[0] * p.dims[1] * p.dims[2]; row++) {
+        const float *a = (const float *)input + trt_row_start(p.dims, p.a_steps, row);
+        const float *b = (const float *)other + trt_row_start(p.dims, p.b_steps, row);
+        for (int32_t i = 0; i < p.dims[3]; i++) {
+            float x = a[i * p.a_steps[3]], y = b[i * p.b_steps[3]];
+            *out++ = trt_clamp_f32(p.multiply ? x * y : x + y, p.low, p.high);
+        }
+    }
+}
+
+static inline void trt_binary_i8(const void *params, const void *input, const void *other,
+                                 void *output) {
+    const trt_binary_params p = *(const trt_binary_params *)params;
+    const int32_t low = (int32_t)p.low, high = (int32_t)p.high;
+    const int32_t lift = INT32_C(1) << TRT_ADD_HEADROOM;
+    int8_t *out = (int8_t *)output;
+    for (int32_t row = 0; row < p.dims[0] * p.dims[1] * p.dims[2]; row++) {
+        const int8_t *a = (const int8_t *)input + trt_row_start(p.dims, p.a_steps, row);
+        const int8_t *b = (const int8_t *)other + trt_row_start(p.dims, p.b_steps, row);
+        for (int32_t i = 0; i < p.dims[3]; i++) {
+            int32_t x = a[i * p.a_steps[3]] - p.a_zero, y = b[i * p.b_steps[3]] - p.b_zero;
+            int32_t raw = p.multiply
+                              ? x * y
+                              : trt_rescale(x * lift, p.a_scale) + trt_rescale(y * lift, p.b_scale);
+            raw = trt_add_wrapping(trt_rescale(raw, p.out_scale), p.out_zero);
+            *out++ = trt_clamp_i8(raw, low, high);
+        }
+    }
+}
+
+#endif

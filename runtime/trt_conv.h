@@ -1,0 +1,74 @@
+/* Convolution, grouped or not. A dense layer is a convolution with a 1x1 window. */
+#ifndef TRT_CONV_H
+#define TRT_CONV_H
+
+#include "trt_core.h"
+
+typedef struct {
+    trt_window window;
+    int32_t groups;
+    const float *weights; /* [out_c][size_h][size_w][in_c / groups] */
+    const float *bias;
+    float low, high;
+} trt_conv_f32_params;
+
+typedef struct {
+    trt_window window;
+    int32_t groups;
+    const int8_t *weights; /* [out_c][size_h][size_w][in_c / groups] */
+    const int32_t *bias;
+    const trt_scale *scales;  /* per channel, for TFLite's rounding; or else */
+    const float *real_scales; /* per channel, for ONNX's */
+    int32_t in_zero, out_zero, low, high;
+} trt_conv_i8_params;
+
+static inline void trt_conv_f32(const void *params, const void *input, const void *other,
+                                void *output) {
+    const trt_conv_f32_params *p = (const trt_conv_f32_params *)params;
+    const trt_window *w = &p->window;
+    const int32_t depth = w->in_c / p->groups, per_group = w->out_c / p->groups;
+    float *out = (float *)output;
+    (void)other;
+    for (int32_t at = 0; at < w->out_h * w->out_w; at++) {
+        const float *weight = p->weights;
+        for (int32_t channel = 0; channel < w->out_c; channel++) {
+            const float *in = (const float *)input + channel / per_group * depth;
+            float sum = p->bias[channel];
+            for (int32_t ky = 0; ky < w->size_h; ky++)
+                for (int32_t kx = 0; kx < w->size_w; kx++, weight += depth) {
+                    int32_t pixel = trt_tap_pixel(w, at / w->out_w, at % w->out_w, ky, kx);
+                    for (int32_t k = 0; pixel >= 0 && k < depth; k++)
+                        sum += in[pixel * w->in_c + k] * weight[k];
+                }
+            *out++ = trt_clamp_f32(sum, p->low, p->high);
+        }
+    }
+}
+
+static inline void trt_conv_i8(const void *params, const void *input, const void *other,
+                               void *output) {
+    const trt_conv_i8_params *p = (const trt_conv_i8_params *)params;
+    const trt_window *w = &p->window;
+    const int32_t depth = w->in_c / p->groups, per_group = w->out_c / p->groups;
+    int8_t *out = (int8_t *)output;
+    (void)other;
+    for (int32_t at = 0; at < w->out_h * w->out_w; at++) {
+        const int8_t *weight = p->weights;
+        for (int32_t channel = 0; channel < w->out_c; channel++) {
+            const int8_t *in = (const int8_t *)input + channel / per_group * depth;
+            int32_t sum = p->bias[channel];
+            for (int32_t ky = 0; ky < w->size_h; ky++)
+                for (int32_t kx = 0; kx < w->size_w; kx++, weight += depth) {
+                    int32_t pixel = trt_tap_pixel(w, at / w->out_w, at % w->out_w, ky, kx);
+                    for (int32_t k = 0; pixel >= 0 && k < depth; k++)
+                        sum = trt_add_wrapping(
+                            sum, (int32_t)(in[pixel * w->in_c + k] - p->in_zero) * weight[k]);
+                }
+            sum = p->scales ? trt_rescale(sum, p->scales[channel])
+                            : trt_round((float)sum * p->real_scales[channel], 1);
+            *out++ = trt_clamp_i8(trt_add_wrapping(sum, p->out_zero), p->low, p->high);
+        }
+    }
+}
+
+#endif

@@ -1,0 +1,24 @@
+/* e^x without libm, so that host and device agree. */
+#ifndef TRT_EXP_H
+#define TRT_EXP_H
+
+#include "trt_core.h"
+
+/* e^r - 1 for |r| <= ln(2) / 2, by its Taylor series. */
+static inline float trt_expm1_small(float r) {
+    float tail = 1.0f / 120 + r * (1.0f / 720 + r * (1.0f / 5040));
+    return r + r * r * (0.5f + r * (1.0f / 6 + r * (1.0f / 24 + r * tail)));
+}
+
+/* For x <= 0. Below -87 the result is the least normal float, near enough. */
+static inline float trt_exp_negative(float x) {
+    float bounded = x > -87.0f ? x : -87.0f, power;
+    int32_t twos = (int32_t)(bounded * 1.44269504f - 0.5f);
+    /* ln 2 in two parts, the first short enough to multiply exactly. */
+    float rest = bounded - (float)twos * 0.693359375f + (float)twos * 2.12194440e-4f;
+    uint32_t bits = (uint32_t)(twos + 127) << 23;
+    memcpy(&power, &bits, sizeof power);
+    return power + power * trt_expm1_small(rest);
+}
+
+#endif

@@ -1,0 +1,92 @@
+#include "base/context.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "base/parallel.h"
+
+tempr_context *tempr_context_create(void) {
+    tempr_context *ctx = calloc(1, sizeof *ctx);
+    if (!ctx)
+        return NULL;
+    ctx->options = ctx->defaults = tempr_options_create();
+    ctx->c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (!ctx->defaults || !ctx->c_locale) {
+        tempr_context_free(ctx);
+        return NULL;
+    }
+    return ctx;
+}
+
+void tempr_context_free(tempr_context *ctx) {
+    if (!ctx)
+        return;
+    thread_pool_free(ctx->pool);
+    tempr_options_free(ctx->defaults);
+    arena_free(&ctx->scratch);
+    if (ctx->c_locale)
+        freelocale(ctx->c_locale);
+    free(ctx);
+}
+
+void tempr_context_on_progress(tempr_context *ctx, tempr_progress callback, void *user) {
+    ctx->progress = callback;
+    ctx->progress_user = user;
+}
+
+const char *tempr_message(const tempr_context *ctx) {
+    return ctx->message;
+}
+
+void call_begin(tempr_context *ctx, const tempr_options *options) {
+    ctx->options = options ? options : ctx->defaults;
+    ctx->message[0] = '\0';
+    /* A host program's decimal comma must not reach options, CSV or generated C. */
+    ctx->caller_locale = uselocale(ctx->c_locale);
+}
+
+tempr_status call_end(tempr_context *ctx, tempr_status status) {
+    if (status == TEMPR_NO_MEMORY)
+        set_message(ctx, "out of memory");
+    if (status == TEMPR_CANCELLED)
+        set_message(ctx, "interrupted");
+    arena_free(&ctx->scratch);
+    ctx->options = ctx->defaults;
+    uselocale(ctx->caller_locale);
+    return status;
+}
+
+void set_message(tempr_context *ctx, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(ctx->message, sizeof ctx->message, format, arguments);
+    va_end(arguments);
+    /* Messages quote names from files, which must not drive the terminal. */
+    for (char *c = ctx->message; *c; c++)
+        if ((unsigned char)*c < ' ' || *c == 0x7f)
+            *c = '?';
+}
+
+void prefix_message(tempr_context *ctx, const char *format, ...) {
+    char place[sizeof ctx->message], cause[sizeof ctx->message];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(place, sizeof place, format, arguments);
+    va_end(arguments);
+    memcpy(cause, ctx->message, sizeof cause);
+    set_message(ctx, "%s: %s", place, cause);
+}
+
+tempr_status report_progress(tempr_context *ctx, const char *stage, size_t done, size_t total) {
+    bool go_on = !ctx->progress || ctx->progress(ctx->progress_user, stage, done, total);
+    return go_on ? TEMPR_OK : TEMPR_CANCELLED;
+}
+
+double seconds_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}

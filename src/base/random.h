@@ -1,0 +1,56 @@
+/* Random numbers keyed by purpose and position, so that no result depends on thread timing. */
+#ifndef TEMPR_BASE_RANDOM_H
+#define TEMPR_BASE_RANDOM_H
+
+#include "base/common.h"
+
+typedef enum {
+    RANDOM_SAMPLE = 1,
+    RANDOM_SPLIT,
+    RANDOM_WEIGHTS,
+    RANDOM_SHUFFLE,
+    RANDOM_DROPOUT,
+    RANDOM_ATTACK,
+    RANDOM_SYNTHETIC
+} random_purpose;
+
+typedef struct {
+    uint64_t state;
+} rng;
+
+/* SplitMix64 (Steele, Lea and Flood, 2014). */
+static inline uint64_t rng_next(rng *random) {
+    uint64_t z = random->state += 0x9e3779b97f4a7c15u;
+    z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9u;
+    z = (z ^ z >> 27) * 0x94d049bb133111ebu;
+    return z ^ z >> 31;
+}
+
+/* An independent stream for each key. */
+static inline rng rng_fork(rng parent, uint64_t key) {
+    rng mixed = {rng_next(&parent) ^ key};
+    return (rng){rng_next(&mixed)};
+}
+
+static inline rng rng_for(int64_t seed, random_purpose purpose) {
+    return rng_fork((rng){(uint64_t)seed}, purpose);
+}
+
+/* In [0, 1). */
+static inline float rng_uniform(rng *random) {
+    return (float)(rng_next(random) >> 40) * 0x1p-24f;
+}
+
+static inline size_t rng_below(rng *random, size_t bound) {
+    return (size_t)(rng_next(random) % bound);
+}
+
+static inline void rng_shuffle(rng *random, size_t *items, size_t count) {
+    for (size_t i = count; i > 1; i--) {
+        size_t j = rng_below(random, i), held = items[i - 1];
+        items[i - 1] = items[j];
+        items[j] = held;
+    }
+}
+
+#endif
