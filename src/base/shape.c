@@ -35,6 +35,13 @@ shape shape_without_ones(const shape *of) {
     return result;
 }
 
+bool is_permutation(const int *order, int rank) {
+    unsigned seen = 0;
+    for (int i = 0; i < rank; i++)
+        seen |= order[i] >= 0 && order[i] < rank ? 1u << order[i] : 0;
+    return seen + 1 == 1u << rank;
+}
+
 shape shape_permuted(const shape *of, const int *order) {
     shape result = {.rank = of->rank};
     for (int i = 0; i < of->rank; i++)

@@ -25,6 +25,7 @@ bool shape_equal(const shape *a, const shape *b);
 /* The last axis: channels, for an activation or a weight. */
 int32_t shape_last(const shape *of);
 shape shape_without_ones(const shape *of);
+bool is_permutation(const int *order, int rank);
 /* Axis i of the result is axis order[i] of `of`. */
 shape shape_permuted(const shape *of, const int *order);
 /* Adds leading axes of length one. */

@@ -1,0 +1,121 @@
+#include "formats/onnx/builder.h"
+
+#include "formats/onnx/onnx.h"
+
+enum { ATTRIBUTE_INT = 2, ATTRIBUTE_INTS = 7 };
+
+#define KEEP(b, value) arena_copy((b)->memory, &(value), sizeof(value))
+
+static int type_code(tempr_type type) {
+    return type == TEMPR_INT8    ? ONNX_INT8
+           : type == TEMPR_INT32 ? ONNX_INT32
+           : type == TEMPR_INT64 ? ONNX_INT64
+                                 : ONNX_FLOAT;
+}
+
+static char *fresh_name(onnx_builder *b, const char *stem) {
+    return arena_printf(b->memory, "tempr/%s_%zu", stem, b->names++);
+}
+
+static tempr_status add_node(onnx_builder *b, const char *type, const char *const *inputs, char *name) {
+    Onnx__Node n = ONNX__NODE__INIT, *kept;
+    n.op_type = (char *)type;
+    n.name = name;
+    for (; *inputs; inputs++)
+        APPEND(b->memory, n.input, n.n_input, (char *)*inputs);
+    APPEND(b->memory, n.output, n.n_output, name);
+    ALLOCATE(kept, KEEP(b, n));
+    APPEND(b->memory, b->graph.node, b->graph.n_node, kept);
+    return TEMPR_OK;
+}
+
+const char *build_node(onnx_builder *b, const char *type, const char *const *inputs) {
+    char *name = fresh_name(b, type);
+    b->failed = b->failed || !name || add_node(b, type, inputs, name) != TEMPR_OK;
+    return b->failed ? "" : name;
+}
+
+static tempr_status add_constant(onnx_builder *b, shape of, tempr_type type, const void *data,
+                                 char *name) {
+    Onnx__Tensor t = ONNX__TENSOR__INIT, *kept;
+    t.name = name;
+    t.has_data_type = t.has_raw_data = true;
+    t.data_type = type_code(type);
+    t.raw_data.len = shape_count(&of) * type_size(type);
+    ALLOCATE(t.raw_data.data, arena_copy(b->memory, data, t.raw_data.len));
+    for (int i = 0; i < of.rank; i++)
+        APPEND(b->memory, t.dims, t.n_dims, of.dims[i]);
+    ALLOCATE(kept, KEEP(b, t));
+    APPEND(b->memory, b->graph.initializer, b->graph.n_initializer, kept);
+    return TEMPR_OK;
+}
+
+const char *build_constant(onnx_builder *b, shape of, tempr_type type, const void *data) {
+    char *name = fresh_name(b, "constant");
+    b->failed = b->failed || !name || !data || add_constant(b, of, type, data, name) != TEMPR_OK;
+    return b->failed ? "" : name;
+}
+
+const char *build_integers(onnx_builder *b, const int64_t *values, int count) {
+    return build_constant(b, (shape){1, {count}}, TEMPR_INT64, values);
+}
+
+/* A count of -1 means one integer, not a list. */
+static tempr_status add_attribute(onnx_builder *b, const char *name, const int64_t *values, int count) {
+    Onnx__Node *n = b->graph.node[b->graph.n_node - 1];
+    Onnx__Attribute a = ONNX__ATTRIBUTE__INIT, *kept;
+    a.name = (char *)name;
+    a.has_type = true;
+    a.has_i = count < 0;
+    a.type = a.has_i ? ATTRIBUTE_INT : ATTRIBUTE_INTS;
+    a.i = a.has_i ? *values : 0;
+    for (int i = 0; i < count; i++)
+        APPEND(b->memory, a.ints, a.n_ints, values[i]);
+    ALLOCATE(kept, KEEP(b, a));
+    APPEND(b->memory, n->attribute, n->n_attribute, kept);
+    return TEMPR_OK;
+}
+
+void build_list_attribute(onnx_builder *b, const char *name, const int64_t *values, int count) {
+    b->failed = b->failed || add_attribute(b, name, values, count) != TEMPR_OK;
+}
+
+void build_integer_attribute(onnx_builder *b, const char *name, int64_t value) {
+    build_list_attribute(b, name, &value, -1);
+}
+
+static tempr_status add_port(onnx_builder *b, bool is_output, const char *name, shape sample,
+                             tempr_type type) {
+    struct {
+        Onnx__ValueInfo info;
+        Onnx__Type type;
+        Onnx__TensorType tensor;
+        Onnx__Shape shape;
+        Onnx__Dimension dims[MAX_RANK + 1], *listed[MAX_RANK + 1];
+    } * p;
+    NEW(b->memory, p, 1);
+    onnx__value_info__init(&p->info);
+    onnx__type__init(p->info.type = &p->type);
+    onnx__tensor_type__init(p->type.tensor_type = &p->tensor);
+    onnx__shape__init(p->tensor.shape = &p->shape);
+    p->info.name = (char *)name;
+    p->tensor.has_elem_type = true;
+    p->tensor.elem_type = type_code(type);
+    p->shape.dim = p->listed;
+    p->shape.n_dim = (size_t)sample.rank + 1;
+    for (int i = 0; i <= sample.rank; i++) {
+        onnx__dimension__init(p->listed[i] = &p->dims[i]);
+        p->dims[i].dim_param = i ? NULL : "batch";
+        p->dims[i].has_dim_value = i > 0;
+        p->dims[i].dim_value = i ? sample.dims[i - 1] : 0;
+    }
+    if (is_output)
+        APPEND(b->memory, b->graph.output, b->graph.n_output, &p->info);
+    else
+        APPEND(b->memory, b->graph.input, b->graph.n_input, &p->info);
+    return TEMPR_OK;
+}
+
+void build_port(onnx_builder *b, bool is_output, const char *name, shape sample, tempr_type type) {
+    b->failed = b->failed || add_port(b, is_output, name, sample, type) != TEMPR_OK;
+}

@@ -1,0 +1,244 @@
+/* ONNX operators that compute. */
+#include "formats/onnx/reader.h"
+#include "graph/passes.h"
+
+tempr_status finish_node(onnx_reader *r, layout result_layout) {
+    r->result = (onnx_value){.layout = result_layout, .is_unsigned = r->is_unsigned};
+    return graph_add(r->ctx, r->graph, r->node, r->format, &r->result.tensor);
+}
+
+/* Makes the first input the node's, with ONNX's axis `axis` stored last. */
+static tempr_status take_input(onnx_reader *r, int64_t axis, onnx_value *in) {
+    int own;
+    TRY(onnx_activation(r, 0, in));
+    const int rank = onnx_shape(r, in).rank;
+    TRY(onnx_axis(r, axis, rank, &own));
+    TRY(arrange(r, in, layout_ending_with(own, rank)));
+    r->node.inputs[0] = in->tensor;
+    return TEMPR_OK;
+}
+
+static tempr_status read_pair(onnx_reader *r, const char *name, int axes, int32_t *h, int32_t *w) {
+    integer_list list;
+    TRY(read_integers(r, name, 0, &list));
+    if (list.count && list.count != axes)
+        return FAIL(r->ctx, TEMPR_BAD_MODEL, "its %s do not match its input's axes", name);
+    *h = list.count == 2 ? list.items[0] : 1;
+    *w = list.count ? list.items[axes - 1] : 1;
+    return TEMPR_OK;
+}
+
+static tempr_status read_window(onnx_reader *r, onnx_value *in) {
+    node *n = &r->node;
+    trt_window *w = &n->window;
+    integer_list pads;
+    TRY(take_input(r, 1, in));
+    const int axes = onnx_shape(r, in).rank - 1;
+    if (axes != 1 && axes != 2)
+        return FAIL(r->ctx, TEMPR_UNSUPPORTED, "it is %d-D; only 1-D and 2-D run", axes);
+    TRY(read_pair(r, "kernel_shape", axes, &w->size_h, &w->size_w));
+    TRY(read_pair(r, "strides", axes, &w->stride_h, &w->stride_w));
+    TRY(read_pair(r, "dilations", axes, &w->dilation_h, &w->dilation_w));
+    TRY(read_integers(r, "pads", 0, &pads));
+    if (pads.count && pads.count != 2 * axes)
+        return FAIL(r->ctx, TEMPR_BAD_MODEL, "its pads do not match its input's axes");
+    w->pad_top = axes == 2 ? pads.items[0] : 0;
+    w->pad_left = pads.items[axes - 1];
+    n->pad_bottom = axes == 2 ? pads.items[2] : 0;
+    n->pad_right = pads.items[2 * axes - 1];
+    n->padding = text_attribute_is(r->at, "auto_pad", "SAME_UPPER")   ? PAD_SAME
+                 : text_attribute_is(r->at, "auto_pad", "SAME_LOWER") ? PAD_SAME_LEADING
+                 : integer_attribute(r->at, "ceil_mode", 0)           ? PAD_TO_COVER
+                                                                      : PAD_AS_GIVEN;
+    return TEMPR_OK;
+}
+
+static tempr_status add_bias(onnx_reader *r) {
+    const shape channels = {1, {shape_last(&input_of(r->graph, &r->node, 1)->shape)}};
+    const constant *bias;
+    TRY(onnx_constant(r, r->bias_name, &bias));
+    r->node.input_count = 3;
+    if (r->in_int8)
+        return graph_add_constant(r->ctx, r->graph, channels, (number_format){TEMPR_INT32},
+                                  bias ? bias->stored->data : NULL, &r->node.inputs[2]);
+    const size_t count = bias ? shape_count(&bias->shape) : 1;
+    if (bias && (bias->type != TEMPR_FLOAT32 || (count != 1 && count != shape_count(&channels))))
+        return FAIL(r->ctx, TEMPR_BAD_MODEL, "its bias, of %s, does not suit %d channels",
+                    shape_text(&bias->shape).text, channels.dims[0]);
+    float *values;
+    NEW(&r->ctx->scratch, values, channels.dims[0]);
+    for (size_t c = 0; bias && c < shape_count(&channels); c++)
+        values[c] = ((const float *)bias->data)[c % count] * float_attribute(r->at, "beta", 1);
+    return graph_add_constant(r->ctx, r->graph, channels, FLOAT_FORMAT, values, &r->node.inputs[2]);
+}
+
+static tempr_status read_weights(onnx_reader *r, int rank, const constant **weights) {
+    TRY(onnx_constant(r, input_name(r->at, 1), weights));
+    if (!*weights || (*weights)->shape.rank != rank)
+        return FAIL(r->ctx, TEMPR_UNSUPPORTED, "its weights do not have %d axes", rank);
+    return TEMPR_OK;
+}
+
+tempr_status import_conv(onnx_reader *r) {
+    const constant *weights;
+    onnx_value in;
+    TRY(read_window(r, &in));
+    TRY(read_weights(r, onnx_shape(r, &in).rank + 1, &weights));
+    const int32_t *dims = weights->shape.dims;
+    const shape of = weights->shape.rank == 4 ? weights->shape : (shape){4, {dims[0], dims[1], 1, dims[2]}};
+    TRY(add_onnx_constant(r, weights, of, (const int[]){2, 3, 1, 0}, &r->node.inputs[1]));
+    TRY(add_bias(r));
+    r->node.groups = (int32_t)integer_attribute(r->at, "group", 1);
+    return finish_node(r, in.layout);
+}
+
+tempr_status import_dense(onnx_reader *r) {
+    const int transposed = integer_attribute(r->at, "transB", 0) != 0;
+    const float alpha = float_attribute(r->at, "alpha", 1);
+    const constant *weights;
+    onnx_value in;
+    if (integer_attribute(r->at, "transA", 0))
+        return FAIL(r->ctx, TEMPR_UNSUPPORTED, "it works across the batch");
+    TRY(take_input(r, -1, &in));
+    TRY(read_weights(r, 2, &weights));
+    TRY(add_onnx_constant(r, weights, weights->shape, (const int[]){transposed, !transposed},
+                          &r->node.inputs[1]));
+    const tensor *added = input_of(r->graph, &r->node, 1);
+    for (size_t i = 0; alpha != 1 && i < tensor_size(added); i++)
+        ((float *)added->data)[i] *= alpha;
+    TRY(add_bias(r));
+    return finish_node(r, in.layout);
+}
+
+tempr_status import_batch_norm(onnx_reader *r) {
+    const float *parameters[4];
+    if (integer_attribute(r->at, "training_mode", 0))
+        return FAIL(r->ctx, TEMPR_UNSUPPORTED, "it is in training mode; export the model in eval mode");
+    TRY(take_input(r, 1, &r->result));
+    for (size_t i = 0; i < COUNT_OF(parameters); i++) {
+        const constant *c;
+        TRY(onnx_constant(r, input_name(r->at, i + 1), &c));
+        if (!c || c->type != TEMPR_FLOAT32 ||
+            shape_count(&c->shape) != (size_t)onnx_shape(r, &r->result).dims[0])
+            return FAIL(r->ctx, TEMPR_BAD_MODEL, "it lacks a float32 value for each channel");
+        parameters[i] = c->data;
+    }
+    return graph_add_normalization(r->ctx, r->graph, &r->result.tensor, parameters,
+                                   float_attribute(r->at, "epsilon", 1e-5f));
+}
+
+/* An average that counts its padding reads real zeros. */
+static tempr_status pad_beforehand(onnx_reader *r, int rank) {
+    node *n = &r->node;
+    trt_window *w = &n->window;
+    node pad = {&op_pad, {n->inputs[0]}, 1};
+    shape out = input_of(r->graph, n, 0)->shape;
+    TRY(n->op->check(r->ctx, r->graph, n, r->format, &out));
+    /* What ceil_mode adds past the stated padding is still left out of the count. */
+    integer_list stated;
+    TRY(read_integers(r, "pads", 0, &stated));
+    const bool covers = integer_attribute(r->at, "ceil_mode", 0) != 0;
+    pad.before[0] = w->pad_top, pad.after[0] = covers ? stated.items[2] : n->pad_bottom;
+    pad.before[rank - 2] = w->pad_left;
+    pad.after[rank - 2] = covers ? stated.items[2 * rank - 3] : n->pad_right;
+    n->pad_bottom -= rank == 3 ? pad.after[0] : 0;
+    n->pad_right -= pad.after[rank - 2];
+    w->pad_top = w->pad_left = 0;
+    if (!pad.before[0] && !pad.before[1] && !pad.after[0] && !pad.after[1])
+        return TEMPR_OK;
+    return graph_add(r->ctx, r->graph, pad, input_of(r->graph, n, 0)->format, &n->inputs[0]);
+}
+
+tempr_status import_pool(onnx_reader *r) {
+    onnx_value in;
+    TRY(read_window(r, &in));
+    if (integer_attribute(r->at, "count_include_pad", 0))
+        TRY(pad_beforehand(r, onnx_shape(r, &in).rank));
+    return finish_node(r, in.layout);
+}
+
+tempr_status import_reduce(onnx_reader *r) {
+    const bool global = strncmp(r->at->op_type, "Global", 6) == 0;
+    const bool keeps = integer_attribute(r->at, "keepdims", 1) != 0;
+    onnx_value in;
+    integer_list listed;
+    TRY(onnx_activation(r, 0, &in));
+    TRY(read_integers(r, "axes", 1, &listed));
+    shape stored = r->graph->tensors[in.tensor].shape;
+    unsigned axes = 0;
+    for (int i = 0, axis; i < listed.count; i++) {
+        TRY(onnx_axis(r, listed.items[i], stored.rank, &axis));
+        axes |= 1u << in.layout.axes[axis];
+    }
+    for (int i = 1; global && i < stored.rank; i++)
+        axes |= 1u << in.layout.axes[i];
+    if (!axes)
+        return FAIL(r->ctx, TEMPR_UNSUPPORTED, "it works across the batch");
+    r->result = (onnx_value){.tensor = in.tensor, .layout = SAME_LAYOUT, .is_unsigned = r->is_unsigned};
+    TRY(graph_reduce(r->ctx, r->graph, r->op, &r->result.tensor, axes, r->format));
+    if (r->node.clamped) {
+        node *reduce = graph_producer(r->graph, graph_storage(r->graph, r->result.tensor));
+        reduce->clamped = true;
+        reduce->clamp = r->node.clamp;
+    }
+    for (int i = 0, kept = 0; i < stored.rank; i++) {
+        const int axis = in.layout.axes[i];
+        if (axes >> axis & 1)
+            stored.dims[axis] = 1;
+        else
+            r->result.layout.axes[kept++] = axis - __builtin_popcount(axes & ((1u << axis) - 1));
+    }
+    if (!keeps)
+        return TEMPR_OK;
+    r->result.layout = in.layout;
+    return graph_reshape(r->ctx, r->graph, &r->result.tensor, stored);
+}
+
+/* ONNX's Softmax has no beta, so one is written as a multiplication before it. */
+static bool is_softmax_gain(onnx_reader *r, const constant *factor) {
+    return r->op == &op_mul && factor && !factor->stored && factor->type == TEMPR_FLOAT32 &&
+           factor->shape.rank == 0 && *(const float *)factor->data > 0 &&
+           is_op(only_reader(r, r->at->output[0]), "Softmax");
+}
+
+tempr_status import_binary(onnx_reader *r) {
+    onnx_value second;
+    layout shared;
+    TRY(onnx_find(r, input_name(r->at, 0), &r->result));
+    TRY(onnx_find(r, input_name(r->at, 1), &second));
+    if (!r->result.constant && is_softmax_gain(r, second.constant)) {
+        r->result.gain = *(const float *)second.constant->data;
+        return TEMPR_OK;
+    }
+    TRY(add_operands(r, &shared));
+    return finish_node(r, shared);
+}
+
+tempr_status import_activation(onnx_reader *r) {
+    onnx_value in;
+    TRY(onnx_activation(r, 0, &in));
+    r->node.inputs[0] = in.tensor;
+    r->node.clamped = r->op == &op_clip;
+    if (r->node.clamped)
+        TRY(read_clamp(r, r->at, &r->node.clamp));
+    return finish_node(r, in.layout);
+}
+
+tempr_status import_softmax(onnx_reader *r) {
+    /* Before opset 13, a softmax spans its axis and all that follow. */
+    const bool flattens = r->opset < 13;
+    const int64_t axis = integer_attribute(r->at, "axis", flattens ? 1 : -1);
+    onnx_value in;
+    TRY(take_input(r, flattens ? -1 : axis, &in));
+    const shape whole = r->graph->tensors[in.tensor].shape;
+    shape rows = whole;
+    int first = whole.rank - 1;
+    if (flattens)
+        TRY(onnx_axis(r, axis, whole.rank, &first));
+    for (; rows.rank > first + 1; rows.rank--)
+        rows.dims[rows.rank - 2] *= rows.dims[rows.rank - 1];
+    TRY(graph_reshape(r->ctx, r->graph, &r->node.inputs[0], rows));
+    r->node.amount = in.gain ? in.gain : 1;
+    TRY(finish_node(r, in.layout));
+    return graph_reshape(r->ctx, r->graph, &r->result.tensor, whole);
+}

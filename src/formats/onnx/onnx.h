@@ -1,0 +1,45 @@
+/* Reads and writes ONNX, tempr's own model format. */
+#ifndef TEMPR_FORMATS_ONNX_ONNX_H
+#define TEMPR_FORMATS_ONNX_ONNX_H
+
+#include "graph/model.h"
+
+#define ONNX_PRODUCER "tempr"
+#define ONNX_NOTES_KEY "tempr"
+
+enum { ONNX_FLOAT = 1, ONNX_UINT8 = 2, ONNX_INT8 = 3, ONNX_INT32 = 6, ONNX_INT64 = 7 };
+
+/* ONNX has channels first and the graph has them last. Both directions track where each axis is
+ * and transpose only when an operator needs it: ONNX's sample axis i is the graph's axes[i]. */
+typedef struct {
+    int axes[MAX_RANK];
+} layout;
+
+#define SAME_LAYOUT ((layout){{0, 1, 2, 3}})
+
+/* The layout in which the graph's last axis is ONNX's sample axis `axis`. */
+static inline layout layout_ending_with(int axis, int rank) {
+    layout result = SAME_LAYOUT;
+    for (int i = axis; i < rank; i++)
+        result.axes[i] = i == axis ? rank - 1 : i - 1;
+    return result;
+}
+
+static inline layout layout_inverse(const int *axes, int rank) {
+    layout result = SAME_LAYOUT;
+    for (int i = 0; i < rank; i++)
+        result.axes[axes[i]] = i;
+    return result;
+}
+
+/* ONNX has no signature, but every writer starts with the version field. */
+bool looks_like_onnx(byte_span bytes);
+tempr_status onnx_read(tempr_context *ctx, byte_span bytes, tempr_model *model);
+/* The bytes live in the context's scratch memory. */
+tempr_status onnx_write(tempr_context *ctx, const tempr_model *model, byte_span *bytes);
+
+/* What ONNX has no place for, as JSON under ONNX_NOTES_KEY. */
+tempr_status notes_read(tempr_context *ctx, const char *text, tempr_model *model);
+tempr_status notes_write(tempr_context *ctx, const tempr_model *model, char **text);
+
+#endif

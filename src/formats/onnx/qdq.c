@@ -1,0 +1,197 @@
+/* The QDQ form: DequantizeLinear, a float operator, QuantizeLinear.
+ *
+ * In a model with TFLM's rounding, every such group is one int8 operator. In any other, only those
+ * are fused for which ONNX Runtime's integer kernels are matched: convolution, dense and moves.
+ * The rest run in float, as the standard defines them. uint8 is held as int8, less 128. */
+#include <math.h>
+
+#include "formats/onnx/reader.h"
+
+static tempr_status read_parameters(onnx_reader *r, const Onnx__Node *n, const constant **scale,
+                                    const constant **zero) {
+    TRY(onnx_constant(r, input_name(n, 1), scale));
+    TRY(onnx_constant(r, input_name(n, 2), zero));
+    if (!*scale || (*scale)->type != TEMPR_FLOAT32 || shape_count(&(*scale)->shape) == 0 ||
+        (*zero && (shape_count(&(*zero)->shape) != shape_count(&(*scale)->shape) ||
+                   !type_is_integer((*zero)->type))))
+        return FAIL(r->ctx, TEMPR_BAD_MODEL, "its scale and zero point are missing or do not match");
+    if (integer_attribute(n, "block_size", 0) != 0)
+        return FAIL(r->ctx, TEMPR_UNSUPPORTED, "it quantises in blocks");
+    return TEMPR_OK;
+}
+
+tempr_status read_quantized_format(onnx_reader *r, const Onnx__Node *n, bool is_unsigned,
+                                   number_format *format) {
+    const constant *scale, *zero;
+    TRY(read_parameters(r, n, &scale, &zero));
+    if (shape_count(&scale->shape) != 1 || (zero && type_size(zero->type) != 1))
+        return FAIL(r->ctx, TEMPR_UNSUPPORTED, "activations must have 8 bits and a single scale");
+    *format = (number_format){TEMPR_INT8, *(const float *)scale->data,
+                              zero ? (int32_t)element_get(zero->data, zero->type, 0) : 0};
+    format->zero -= (zero ? zero->type == TEMPR_UINT8 : is_unsigned) ? 128 : 0;
+    return TEMPR_OK;
+}
+
+static tempr_status read_quantize_node(onnx_reader *r, const Onnx__Node *n) {
+    const constant *zero;
+    const int64_t asked = integer_attribute(n, "output_dtype", 0);
+    TRY(onnx_constant(r, input_name(n, 2), &zero));
+    if (asked != 0 && asked != ONNX_UINT8 && asked != ONNX_INT8)
+        return FAIL(r->ctx, TEMPR_UNSUPPORTED, "activations must have 8 bits");
+    r->is_unsigned = zero ? zero->type == TEMPR_UINT8 : asked != ONNX_INT8;
+    return read_quantized_format(r, n, r->is_unsigned, &r->format);
+}
+
+static tempr_status dequantize_constant(onnx_reader *r, const constant *stored) {
+    constant *c;
+    NEW(&r->ctx->scratch, c, 1);
+    *c = (constant){.shape = stored->shape, .type = TEMPR_FLOAT32, .stored = stored};
+    TRY(read_parameters(r, r->at, &c->scale, &c->zero));
+    const size_t channels = shape_count(&c->scale->shape), count = shape_count(&c->shape);
+    int32_t strides[MAX_RANK] = {1};
+    if (channels > 1) {
+        c->axis = (int)integer_attribute(r->at, "axis", 1);
+        c->axis += c->axis < 0 ? c->shape.rank : 0;
+        if (c->axis < 0 || c->axis >= c->shape.rank || (size_t)c->shape.dims[c->axis] != channels)
+            return FAIL(r->ctx, TEMPR_BAD_MODEL, "its scales do not match the axis that it names");
+        shape_strides(&c->shape, strides);
+    }
+    if (!type_is_integer(stored->type) || (c->zero && c->zero->type != stored->type))
+        return FAIL(r->ctx, TEMPR_BAD_MODEL, "its data and zero point are not integers of one type");
+    float *real;
+    NEW(&r->ctx->scratch, real, count);
+    elements_to_float(real, stored->data, stored->type, count);
+    for (size_t i = 0, channel = 0; i < count; channel = channel + 1 < channels ? channel + 1 : 0) {
+        const float zero = c->zero ? (float)element_get(c->zero->data, c->zero->type, channel) : 0;
+        for (const size_t end = i + (channels > 1 ? (size_t)strides[c->axis] : count); i < end; i++)
+            real[i] = (real[i] - zero) * ((const float *)c->scale->data)[channel];
+    }
+    c->data = real;
+    r->result.constant = c;
+    return TEMPR_OK;
+}
+
+tempr_status import_dequantize(onnx_reader *r) {
+    onnx_value in;
+    TRY(onnx_find(r, input_name(r->at, 0), &in));
+    if (in.constant)
+        return dequantize_constant(r, in.constant);
+    const tensor stored = r->graph->tensors[in.tensor];
+    if (!is_int8(&stored) || in.dequantized)
+        return FAIL(r->ctx, TEMPR_BAD_MODEL, "its input is not quantised");
+    TRY(read_quantized_format(r, r->at, in.is_unsigned, &r->format));
+    r->result = in;
+    if (!format_equal(stored.format, r->format)) { /* the same bytes under another scale */
+        r->node = (node){&op_reshape, {in.tensor}, 1, .target = stored.shape};
+        TRY(finish_node(r, in.layout));
+    }
+    r->result.dequantized = true;
+    return TEMPR_OK;
+}
+
+tempr_status import_quantize(onnx_reader *r) {
+    onnx_value in;
+    TRY(onnx_find(r, input_name(r->at, 0), &in));
+    if (in.constant)
+        return FAIL(r->ctx, TEMPR_UNSUPPORTED, "it quantises weights at run time; fold them first");
+    if (r->graph->rounding != ROUNDING_TFLM)
+        TRY(dequantize_now(r, &in));
+    TRY(read_quantize_node(r, r->at));
+    r->node = (node){&op_quantize, {in.tensor}, 1};
+    return finish_node(r, in.layout);
+}
+
+static bool is_stored_int8(const constant *c) {
+    return c && c->stored && type_size(c->stored->type) == 1;
+}
+
+static bool is_centred(const constant *c) {
+    const double centre = c->stored->type == TEMPR_UINT8 ? 128 : 0;
+    for (size_t i = 0; i < shape_count(&c->scale->shape); i++)
+        if ((c->zero ? element_get(c->zero->data, c->zero->type, i) : 0) != centre)
+            return false;
+    return true;
+}
+
+static float scale_at(const constant *c, size_t channel) {
+    return ((const float *)c->scale->data)[channel % shape_count(&c->scale->shape)];
+}
+
+static tempr_status linear_fits_int8(onnx_reader *r, float in_scale, const char *bias_name,
+                                     bool *fits) {
+    const constant *weights, *bias;
+    TRY(onnx_constant(r, input_name(r->at, 1), &weights));
+    TRY(onnx_constant(r, bias_name, &bias));
+    const int axis = r->op == &op_dense && !integer_attribute(r->at, "transB", 0);
+    *fits = is_stored_int8(weights) && is_centred(weights) && weights->shape.rank > axis &&
+            (shape_count(&weights->scale->shape) == 1 || weights->axis == axis) &&
+            float_attribute(r->at, "alpha", 1) == 1 && float_attribute(r->at, "beta", 1) == 1;
+    if (!*fits || !bias)
+        return TEMPR_OK;
+    const size_t channels = (size_t)weights->shape.dims[axis];
+    *fits = bias->stored && bias->stored->type == TEMPR_INT32 && is_centred(bias) &&
+            shape_count(&bias->shape) == channels && (size_t)shape_last(&bias->shape) == channels;
+    for (size_t c = 0; *fits && c < channels; c++)
+        *fits = fabsf(scale_at(bias, c) - in_scale * scale_at(weights, c)) <= 1e-5f * scale_at(bias, c);
+    return TEMPR_OK;
+}
+
+static tempr_status operands_fit_int8(onnx_reader *r, const char *bias_name, bool *fits) {
+    const op *kind = r->op;
+    const bool any_fuses = r->graph->rounding == ROUNDING_TFLM;
+    const bool moves = kind->quantization == QUANTIZE_AS_INPUT && kind != &op_average_pool;
+    const size_t operands = kind == &op_concat || kind->inputs == 2 ? r->at->n_input : 1;
+    *fits = any_fuses || moves || kind->macs;
+    for (size_t i = 0; *fits && i < operands; i++) {
+        onnx_value in;
+        TRY(onnx_find(r, input_name(r->at, i), &in));
+        if (in.constant) {
+            *fits = any_fuses && operands > 1 && is_stored_int8(in.constant) &&
+                    shape_count(&in.constant->scale->shape) == 1;
+            continue;
+        }
+        const number_format format = r->graph->tensors[in.tensor].format;
+        *fits = in.dequantized && (any_fuses || !moves || format_equal(format, r->format));
+        if (*fits && kind->macs)
+            TRY(linear_fits_int8(r, format.scale, bias_name, fits));
+    }
+    return TEMPR_OK;
+}
+
+/* Whether every input but `data` is a constant that has been read by now. */
+static bool has_known_constants(onnx_reader *r, const Onnx__Node *n, size_t data) {
+    onnx_value value;
+    for (size_t i = 0; i < n->n_input; i++)
+        if (i != data && *n->input[i] &&
+            (onnx_find(r, n->input[i], &value) != TEMPR_OK || !value.constant))
+            return false;
+    return true;
+}
+
+tempr_status plan_fusion(onnx_reader *r, const char **result_name) {
+    const Onnx__Node *chain[3] = {0}, *next = only_reader(r, r->at->output[0]);
+    const char *bias_name = r->bias_name;
+    if (is_op(r->at, "MatMul") && is_op(next, "Add") && has_known_constants(r, next, 0)) {
+        bias_name = input_name(next, 1);
+        next = only_reader(r, (chain[0] = next)->output[0]);
+    }
+    if ((is_op(next, "Relu") || is_op(next, "Clip")) && r->op->takes_clamp && r->op != &op_clip &&
+        has_known_constants(r, next, 0))
+        next = only_reader(r, (chain[1] = next)->output[0]);
+    if (!is_op(next, "QuantizeLinear") || !has_known_constants(r, next, 0))
+        return TEMPR_OK;
+    chain[2] = next;
+    TRY(read_quantize_node(r, next));
+    TRY(operands_fit_int8(r, bias_name, &r->in_int8));
+    if (!r->in_int8) {
+        r->format = FLOAT_FORMAT;
+        return TEMPR_OK;
+    }
+    r->bias_name = bias_name;
+    *result_name = next->output[0];
+    for (size_t i = 0; i < r->source->n_node; i++)
+        for (size_t link = 0; link < COUNT_OF(chain); link++)
+            r->absorbed[i] |= r->source->node[i] == chain[link];
+    r->node.clamped = chain[1] != NULL;
+    return chain[1] ? read_clamp(r, chain[1], &r->node.clamp) : TEMPR_OK;
+}

@@ -1,0 +1,306 @@
+/* Writes a graph as ONNX. An int8 operator becomes its float form between DequantizeLinear and
+ * QuantizeLinear, holding the very scales that give its multipliers back on reading. */
+#include "formats/onnx/builder.h"
+#include "formats/onnx/onnx.h"
+#include "graph/op.h"
+#include "graph/scale.h"
+
+#define OPSET 17
+#define IR_VERSION 8
+
+typedef struct {
+    const char *name;
+    layout layout;
+} written;
+
+typedef struct {
+    onnx_builder b;
+    const graph *graph;
+    written *values;
+} writer;
+
+static const char *build_scalar(writer *w, float value) {
+    return build_constant(&w->b, (shape){0}, TEMPR_FLOAT32, &value);
+}
+
+static const char *convert(writer *w, const char *type, const char *name, number_format format) {
+    const char *scale = build_scalar(w, format.scale);
+    return BUILD(&w->b, type, name, scale,
+                 build_constant(&w->b, (shape){0}, TEMPR_INT8, &(int8_t){(int8_t)format.zero}));
+}
+
+static const char *as_real(writer *w, const char *name, number_format format) {
+    return format.type == TEMPR_INT8 ? convert(w, "DequantizeLinear", name, format) : name;
+}
+
+static const char *rearranged(writer *w, written value, int rank, layout wanted) {
+    const layout place = layout_inverse(value.layout.axes, rank);
+    int64_t order[MAX_RANK + 1] = {0};
+    bool moves = false;
+    for (int i = 0; i < rank; i++)
+        moves |= (order[i + 1] = place.axes[wanted.axes[i]] + 1) != i + 1;
+    if (!moves)
+        return value.name;
+    const char *name = BUILD(&w->b, "Transpose", value.name);
+    build_list_attribute(&w->b, "perm", order, rank + 1);
+    return name;
+}
+
+static const char *reshaped(writer *w, const char *name, shape target) {
+    int64_t dims[MAX_RANK + 1] = {-1};
+    for (int i = 0; i < target.rank; i++)
+        dims[i + 1] = target.dims[i];
+    return BUILD(&w->b, "Reshape", name, build_integers(&w->b, dims, target.rank + 1));
+}
+
+static const char *permuted_constant(writer *w, const tensor *t, shape of, const int *order,
+                                     shape result) {
+    void *moved = arena_alloc(w->b.memory, tensor_bytes(t), 1);
+    if (moved)
+        permute_array(moved, t->data, &of, order, type_size(t->format.type));
+    return build_constant(&w->b, result, t->format.type, moved);
+}
+
+/* An operand in real units, with `rank` axes after the batch. */
+static const char *operand(writer *w, const node *n, int position, int rank, layout wanted) {
+    const tensor *t = input_of(w->graph, n, position);
+    const shape extended = shape_extended(&t->shape, rank);
+    written value = w->values[n->inputs[position]];
+    if (t->data) {
+        shape result = shape_permuted(&extended, wanted.axes);
+        if (n->op == &op_concat && rank < MAX_RANK)
+            result = shape_extended(&result, rank + 1);
+        return as_real(w, permuted_constant(w, t, extended, wanted.axes, result), t->format);
+    }
+    if (t->shape.rank < rank)
+        value = (written){reshaped(w, rearranged(w, value, t->shape.rank, SAME_LAYOUT), extended),
+                          SAME_LAYOUT};
+    return as_real(w, rearranged(w, value, rank, wanted), t->format);
+}
+
+static const char *first_operand(writer *w, const node *n, layout wanted) {
+    return operand(w, n, 0, input_of(w->graph, n, 0)->shape.rank, wanted);
+}
+
+/* Weights or a bias, whose scales are the weights' times `factor`. */
+static const char *real_parameter(writer *w, const node *n, const char *name, tempr_type type,
+                                  float factor, int axis) {
+    const tensor *weights = input_of(w->graph, n, 1);
+    if (type == TEMPR_FLOAT32)
+        return name;
+    const int32_t count = weights->scales ? shape_last(&weights->shape) : 1;
+    const shape of = {weights->scales != NULL, {count}};
+    float *scales = arena_alloc(w->b.memory, (size_t)count, sizeof(float));
+    for (int32_t c = 0; scales && c < count; c++)
+        scales[c] = factor * channel_scale(weights, c);
+    const char *scale = build_constant(&w->b, of, TEMPR_FLOAT32, scales);
+    const char *zero = build_constant(&w->b, of, type, arena_alloc(w->b.memory, (size_t)count, 4));
+    name = BUILD(&w->b, "DequantizeLinear", name, scale, zero);
+    if (weights->scales)
+        build_integer_attribute(&w->b, "axis", axis);
+    return name;
+}
+
+static const char *real_bias(writer *w, const node *n) {
+    const tensor *bias = input_of(w->graph, n, 2);
+    const char *name = build_constant(&w->b, (shape){1, {n->window.out_c}}, bias->format.type, bias->data);
+    return real_parameter(w, n, name, bias->format.type, input_of(w->graph, n, 0)->format.scale, 0);
+}
+
+static void window_attributes(writer *w, const node *n, int axes) {
+    const trt_window *v = &n->window;
+    const int skipped = 2 - axes;
+    const int64_t size[] = {v->size_h, v->size_w}, stride[] = {v->stride_h, v->stride_w};
+    const int64_t dilation[] = {v->dilation_h, v->dilation_w};
+    const int64_t pads[] = {v->pad_top, v->pad_left, n->pad_bottom, n->pad_right};
+    build_list_attribute(&w->b, "kernel_shape", size + skipped, axes);
+    build_list_attribute(&w->b, "strides", stride + skipped, axes);
+    build_list_attribute(&w->b, "pads", skipped ? (const int64_t[]){pads[1], pads[3]} : pads, 2 * axes);
+    if (n->op == &op_conv) {
+        build_list_attribute(&w->b, "dilations", dilation + skipped, axes);
+        build_integer_attribute(&w->b, "group", n->groups);
+    }
+}
+
+static written write_windowed(writer *w, const node *n, const char *type) {
+    const int rank = input_of(w->graph, n, 0)->shape.rank;
+    const layout channels_first = layout_ending_with(0, rank);
+    const char *inputs[4] = {first_operand(w, n, channels_first)};
+    if (n->op == &op_conv) {
+        const tensor *weights = input_of(w->graph, n, 1);
+        const int order[] = {3, 2, 0, 1};
+        shape of = shape_permuted(&weights->shape, order);
+        of.dims[rank] = of.dims[3];
+        of.rank = rank + 1;
+        inputs[1] = real_parameter(w, n, permuted_constant(w, weights, weights->shape, order, of),
+                                   weights->format.type, 1, 0);
+        inputs[2] = real_bias(w, n);
+    }
+    const char *name = build_node(&w->b, type, inputs);
+    window_attributes(w, n, rank - 1);
+    return (written){name, channels_first};
+}
+
+static written write_dense(writer *w, const node *n, const char *type) {
+    const tensor *t = input_of(w->graph, n, 1);
+    const char *in = first_operand(w, n, SAME_LAYOUT), *bias = real_bias(w, n);
+    const char *weights = real_parameter(
+        w, n, build_constant(&w->b, t->shape, t->format.type, t->data), t->format.type, 1, 1);
+    if (input_of(w->graph, n, 0)->shape.rank == 1)
+        return (written){BUILD(&w->b, type, in, weights, bias), SAME_LAYOUT};
+    return (written){BUILD(&w->b, "Add", BUILD(&w->b, "MatMul", in, weights), bias), SAME_LAYOUT};
+}
+
+static written write_mean(writer *w, const node *n, const char *type) {
+    const int rank = MAX(input_of(w->graph, n, 0)->shape.rank, 2);
+    const layout in = rank > input_of(w->graph, n, 0)->shape.rank ? SAME_LAYOUT
+                                                                   : w->values[n->inputs[0]].layout;
+    int64_t axes[MAX_RANK];
+    for (int i = 0, count = 0; i < rank; i++)
+        if (in.axes[i] != rank - 1)
+            axes[count++] = i + 1;
+    const char *name = BUILD(&w->b, type, operand(w, n, 0, rank, in));
+    build_list_attribute(&w->b, "axes", axes, rank - 1);
+    build_integer_attribute(&w->b, "keepdims", 0);
+    return (written){name, SAME_LAYOUT};
+}
+
+/* Operators that work in any layout. */
+static written write_in_place(writer *w, const node *n, const char *type) {
+    const tensor *first = input_of(w->graph, n, 0);
+    const int rank = output_of(w->graph, n)->shape.rank;
+    const layout shared =
+        first->data || first->shape.rank < rank ? SAME_LAYOUT : w->values[n->inputs[0]].layout;
+    const char *inputs[MAX_INPUTS + 2] = {0};
+    int64_t pads[2 * (MAX_RANK + 1)] = {0};
+    for (int i = 0; i < n->input_count; i++)
+        inputs[i] = operand(w, n, i, rank, shared);
+    for (int i = 0; i < rank; i++) {
+        pads[i + 1] = n->before[shared.axes[i]];
+        pads[rank + i + 2] = n->after[shared.axes[i]];
+    }
+    if (n->op == &op_pad)
+        inputs[1] = build_integers(&w->b, pads, 2 * rank + 2);
+    const char *name = type ? build_node(&w->b, type, inputs) : inputs[0];
+    if (n->op == &op_concat)
+        build_integer_attribute(&w->b, "axis", layout_inverse(shared.axes, rank).axes[n->axis] + 1);
+    return (written){name, shared};
+}
+
+static written write_softmax(writer *w, const node *n, const char *type) {
+    const char *name = first_operand(w, n, SAME_LAYOUT);
+    if (n->amount != 1)
+        name = BUILD(&w->b, "Mul", name, build_scalar(w, n->amount));
+    return (written){BUILD(&w->b, type, name), SAME_LAYOUT};
+}
+
+/* Works on the stored values. A change of scale shows in the next DequantizeLinear. */
+static written write_view(writer *w, const node *n) {
+    const tensor *in = input_of(w->graph, n, 0), *out = output_of(w->graph, n);
+    written value = w->values[n->inputs[0]];
+    if (n->op == &op_transpose) {
+        const layout back = layout_inverse(n->order, in->shape.rank);
+        for (int i = 0; i < in->shape.rank; i++)
+            value.layout.axes[i] = back.axes[value.layout.axes[i]];
+    }
+    const bool rescales = !format_equal(in->format, out->format);
+    if (n->op == &op_transpose && !rescales)
+        return value;
+    const char *name = rearranged(w, value, in->shape.rank, SAME_LAYOUT);
+    if (!rescales)
+        return (written){reshaped(w, name, out->shape), SAME_LAYOUT};
+    name = reshaped(w, as_real(w, name, in->format), out->shape);
+    return (written){convert(w, "QuantizeLinear", name, out->format), SAME_LAYOUT};
+}
+
+static const struct {
+    const op *op;
+    const char *type; /* NULL when the clamp or the QuantizeLinear is all there is */
+    written (*write)(writer *w, const node *n, const char *type);
+} forms[] = {
+    {&op_conv, "Conv", write_windowed},
+    {&op_max_pool, "MaxPool", write_windowed},
+    {&op_average_pool, "AveragePool", write_windowed},
+    {&op_dense, "Gemm", write_dense},
+    {&op_mean, "ReduceMean", write_mean},
+    {&op_softmax, "Softmax", write_softmax},
+    {&op_add, "Add", write_in_place},
+    {&op_mul, "Mul", write_in_place},
+    {&op_concat, "Concat", write_in_place},
+    {&op_pad, "Pad", write_in_place},
+    {&op_sigmoid, "Sigmoid", write_in_place},
+    {&op_tanh, "Tanh", write_in_place},
+    {&op_clip, NULL, write_in_place},
+    {&op_quantize, NULL, write_in_place},
+    {&op_dequantize, "Identity", write_in_place}, /* which keeps a reader from fusing past it */
+};
+
+static written write_node(writer *w, const node *n) {
+    const tensor *out = output_of(w->graph, n);
+    size_t form = 0;
+    while (forms[form].op != n->op)
+        if (++form == COUNT_OF(forms))
+            return write_view(w, n);
+    written value = forms[form].write(w, n, forms[form].type);
+    if (n->clamped && n->clamp.low == 0 && n->clamp.high == FLT_MAX) {
+        value.name = BUILD(&w->b, "Relu", value.name);
+    } else if (n->clamped) {
+        const char *low = build_scalar(w, n->clamp.low);
+        value.name = BUILD(&w->b, "Clip", value.name, low, build_scalar(w, n->clamp.high));
+    }
+    if (is_int8(out))
+        value.name = convert(w, "QuantizeLinear", value.name, out->format);
+    return value;
+}
+
+static void write_graph(writer *w) {
+    const graph *g = w->graph;
+    onnx_builder *b = &w->b;
+    for (size_t i = 0; i < g->inputs.count; i++) {
+        const tensor *t = &g->tensors[g->inputs.items[i]];
+        w->values[g->inputs.items[i]] = (written){t->name, SAME_LAYOUT};
+        build_port(b, false, t->name, t->shape, t->format.type);
+    }
+    for (const node *n = g->nodes; n < g->nodes + g->node_count; n++)
+        w->values[n->output] = write_node(w, n);
+    for (size_t i = 0; i < g->outputs.count; i++) {
+        const tensor *t = &g->tensors[g->outputs.items[i]];
+        const char *name = rearranged(w, w->values[g->outputs.items[i]], t->shape.rank, SAME_LAYOUT);
+        if (g->outputs.count > 1)
+            BUILD(b, "Identity", name);
+        if (!b->failed)
+            b->graph.node[b->graph.n_node - 1]->output[0] = (char *)t->name;
+        build_port(b, true, t->name, t->shape, t->format.type);
+    }
+}
+
+tempr_status onnx_write(tempr_context *ctx, const tempr_model *model, byte_span *bytes) {
+    writer w = {{&ctx->scratch, ONNX__GRAPH__INIT}, &model->graph};
+    NEW(&ctx->scratch, w.values, model->graph.tensor_count);
+    w.b.graph.name = "network";
+    write_graph(&w);
+    if (w.b.failed)
+        return TEMPR_NO_MEMORY;
+
+    Onnx__OperatorSet opset = ONNX__OPERATOR_SET__INIT;
+    opset.domain = "";
+    opset.has_version = true;
+    opset.version = OPSET;
+    Onnx__Entry notes = ONNX__ENTRY__INIT;
+    notes.key = ONNX_NOTES_KEY;
+    TRY(notes_write(ctx, model, &notes.value));
+    Onnx__Model file = ONNX__MODEL__INIT;
+    file.has_ir_version = true;
+    file.ir_version = IR_VERSION;
+    file.producer_name = ONNX_PRODUCER;
+    file.producer_version = TEMPR_VERSION;
+    file.graph = &w.b.graph;
+    file.n_opset_import = file.n_metadata_props = 1;
+    file.opset_import = (Onnx__OperatorSet *[]){&opset};
+    file.metadata_props = (Onnx__Entry *[]){&notes};
+
+    uint8_t *packed;
+    NEW(&ctx->scratch, packed, onnx__model__get_packed_size(&file));
+    *bytes = (byte_span){packed, onnx__model__pack(&file, packed)};
+    return TEMPR_OK;
+}

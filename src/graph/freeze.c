@@ -1,0 +1,59 @@
+/* From a graph that trains to one that infers. */
+#include <math.h>
+
+#include "graph/op.h"
+#include "graph/passes.h"
+
+tempr_status graph_add_normalization(tempr_context *ctx, graph *g, int *value,
+                                     const float *const parameters[4], float epsilon) {
+    const shape channels = {1, {shape_last(&g->tensors[*value].shape)}};
+    float *gain, *offset;
+    NEW(g->memory, gain, channels.dims[0]);
+    NEW(g->memory, offset, channels.dims[0]);
+    for (int32_t c = 0; c < channels.dims[0]; c++) {
+        gain[c] = parameters[0][c] / sqrtf(parameters[3][c] + epsilon);
+        offset[c] = parameters[1][c] - parameters[2][c] * gain[c];
+    }
+    TRY(graph_apply_constant(ctx, g, &op_mul, value, channels, gain));
+    return graph_apply_constant(ctx, g, &op_add, value, channels, offset);
+}
+
+static tempr_status append_node(tempr_context *ctx, graph *to, const graph *from, const node *n,
+                                int *copies) {
+    int *value = &copies[n->output];
+    *value = copies[n->inputs[0]];
+    if (n->op == &op_dropout)
+        return TEMPR_OK;
+    if (n->op == &op_batch_norm) {
+        const float *parameters[4];
+        for (int i = 0; i < 4; i++)
+            parameters[i] = input_of(from, n, i + 1)->data;
+        TRY(graph_add_normalization(ctx, to, value, parameters, n->amount));
+        to->nodes[to->node_count - 1].clamped = n->clamped;
+        to->nodes[to->node_count - 1].clamp = n->clamp;
+        return TEMPR_OK;
+    }
+    node copy = *n;
+    for (int i = 0; i < n->input_count; i++) {
+        const tensor *in = input_of(from, n, i);
+        copy.inputs[i] = copies[n->inputs[i]];
+        if (!in->data)
+            continue;
+        TRY(graph_add_constant(ctx, to, in->shape, in->format, in->data, &copy.inputs[i]));
+        if (in->scales)
+            ALLOCATE(to->tensors[copy.inputs[i]].scales,
+                     arena_copy(to->memory, in->scales, shape_last(&in->shape) * sizeof(float)));
+    }
+    return graph_add(ctx, to, copy, output_of(from, n)->format, value);
+}
+
+tempr_status graph_append_frozen(tempr_context *ctx, graph *to, const graph *from, int *value) {
+    int *copies;
+    NEW(to->memory, copies, from->tensor_count);
+    copies[from->inputs.items[0]] = *value;
+    for (size_t i = 0; i < from->node_count; i++)
+        TRY(append_node(ctx, to, from, &from->nodes[i], copies));
+    *value = copies[from->outputs.items[0]];
+    to->rounding = from->rounding;
+    return TEMPR_OK;
+}

@@ -1,0 +1,143 @@
+/* A network: tensors, and nodes in running order. Shapes describe one sample. Windowed operators
+ * take channels last, and their weights are [height][width][in / groups][out]. */
+#ifndef TEMPR_GRAPH_GRAPH_H
+#define TEMPR_GRAPH_GRAPH_H
+
+#include "base/shape.h"
+#include "kernels/kernels.h"
+
+#define MAX_INPUTS 16
+#define MAX_NODES 4096
+
+/* Whose arithmetic an int8 model follows. */
+typedef enum { ROUNDING_TFLM, ROUNDING_ONNX } rounding;
+
+/* For int8, real = scale * (stored - zero). A zeroed format is float32. */
+typedef struct {
+    tempr_type type;
+    float scale;
+    int32_t zero;
+} number_format;
+
+typedef struct {
+    shape shape;
+    number_format format;
+    void *data;       /* set for a constant */
+    float *scales;    /* int8 weights with a scale for each output channel */
+    const char *name; /* set for the graph's inputs and outputs */
+} tensor;
+
+typedef enum { PAD_AS_GIVEN, PAD_SAME, PAD_SAME_LEADING, PAD_TO_COVER } padding;
+
+typedef struct {
+    const struct op *op;
+    int inputs[MAX_INPUTS], input_count, output;
+    bool clamped; /* a fused ReLU or the like, in real units */
+    bounds clamp;
+
+    /* Attributes. Each operator's file says which it reads. */
+    trt_window window;
+    padding padding;
+    int32_t pad_bottom, pad_right, groups;
+    int axis, order[MAX_RANK];
+    int32_t before[MAX_RANK], after[MAX_RANK];
+    shape target;
+    float amount;
+} node;
+
+typedef struct {
+    int *items;
+    size_t count;
+} tensor_list;
+
+typedef struct {
+    arena *memory;
+    tensor *tensors;
+    node *nodes;
+    size_t tensor_count, node_count;
+    tensor_list inputs, outputs;
+    rounding rounding;
+} graph;
+
+#define FLOAT_FORMAT ((number_format){TEMPR_FLOAT32, 0, 0})
+
+/* Adding moves the arrays: hold indices, not pointers, across these calls. */
+tempr_status graph_add_input(tempr_context *ctx, graph *g, const char *name, shape of,
+                             number_format format, int *added);
+/* Copies `data`, or with NULL fills with zeros. */
+tempr_status graph_add_constant(tempr_context *ctx, graph *g, shape of, number_format format,
+                                const void *data, int *added);
+/* Checks the node, and makes its output. */
+tempr_status graph_add(tempr_context *ctx, graph *g, node n, number_format format, int *output);
+/* These two add nothing when nothing would change. */
+tempr_status graph_reshape(tempr_context *ctx, graph *g, int *value, shape target);
+tempr_status graph_transpose(tempr_context *ctx, graph *g, int *value, const int *order);
+/* The mean (op_mean) or maximum (op_max_pool) over the axes whose bits are set. They are dropped. */
+tempr_status graph_reduce(tempr_context *ctx, graph *g, const struct op *op, int *value,
+                          unsigned axes, number_format format);
+/* Multiplies or adds a float constant. */
+tempr_status graph_apply_constant(tempr_context *ctx, graph *g, const struct op *op, int *value,
+                                  shape of, const float *data);
+tempr_status graph_add_output(tempr_context *ctx, graph *g, const char *name, int value);
+
+static inline tensor *input_of(const graph *g, const node *n, int position) {
+    return &g->tensors[n->inputs[position]];
+}
+
+static inline tensor *output_of(const graph *g, const node *n) {
+    return &g->tensors[n->output];
+}
+
+static inline const tensor *graph_input(const graph *g) {
+    return &g->tensors[g->inputs.items[0]];
+}
+
+static inline const tensor *graph_output(const graph *g) {
+    return &g->tensors[g->outputs.items[0]];
+}
+
+static inline bool is_int8(const tensor *t) {
+    return t->format.type == TEMPR_INT8;
+}
+
+static inline size_t tensor_size(const tensor *t) {
+    return shape_count(&t->shape);
+}
+
+static inline size_t tensor_bytes(const tensor *t) {
+    return tensor_size(t) * type_size(t->format.type);
+}
+
+static inline float channel_scale(const tensor *weights, int32_t channel) {
+    return weights->scales ? weights->scales[channel] : weights->format.scale;
+}
+
+/* Element `index` of an array of float32 or int8. */
+static inline float real_value(number_format format, const void *array, size_t index) {
+    return format.type == TEMPR_INT8
+               ? format.scale * (float)(((const int8_t *)array)[index] - format.zero)
+               : ((const float *)array)[index];
+}
+
+bool format_equal(number_format a, number_format b);
+
+/* NULL for an input or a constant. */
+node *graph_producer(const graph *g, int value);
+/* The node that reads `value`, when nothing else does and it is no output. */
+node *graph_only_reader(const graph *g, int value);
+/* The tensor whose memory `value` is a view of, or `value` itself. */
+int graph_storage(const graph *g, int value);
+/* The first output before any final softmax, sigmoid or change of number format. */
+int graph_logits(const graph *g);
+/* The softmax or sigmoid after the logits, or NULL. */
+const node *graph_final_squash(const graph *g);
+bool graph_is_quantized(const graph *g);
+
+typedef struct {
+    size_t parameters, macs;
+} graph_cost;
+
+graph_cost node_cost(const graph *g, const node *n);
+graph_cost graph_total_cost(const graph *g);
+
+#endif

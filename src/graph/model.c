@@ -1,0 +1,46 @@
+#include "graph/model.h"
+
+#include <stdlib.h>
+
+tempr_status model_create(tempr_model **model) {
+    ALLOCATE(*model, calloc(1, sizeof **model));
+    (*model)->graph.memory = &(*model)->memory;
+    return TEMPR_OK;
+}
+
+void tempr_model_free(tempr_model *model) {
+    if (model)
+        arena_free(&model->memory);
+    free(model);
+}
+
+tempr_status number_list_copy(arena *memory, number_list *to, const number_list *from) {
+    ALLOCATE(to->items, arena_copy(memory, from->items, from->count * sizeof(double)));
+    to->count = from->count;
+    return TEMPR_OK;
+}
+
+tempr_status model_copy_notes(tempr_model *to, const tempr_model *from) {
+    to->takes_raw = from->takes_raw;
+    to->scaling.scale = from->scaling.scale;
+    TRY(number_list_copy(&to->memory, &to->scaling.mean, &from->scaling.mean));
+    TRY(number_list_copy(&to->memory, &to->scaling.std, &from->scaling.std));
+    TRY(number_list_copy(&to->memory, &to->low, &from->low));
+    TRY(number_list_copy(&to->memory, &to->high, &from->high));
+    return text_list_copy(&to->memory, &to->classes, &from->classes);
+}
+
+static tempr_tensor_info info_of(const tensor *t) {
+    tempr_tensor_info info = {.type = t->format.type, .rank = t->shape.rank, .count = tensor_size(t),
+                              .scale = t->format.scale, .zero_point = t->format.zero};
+    memcpy(info.dims, t->shape.dims, sizeof info.dims);
+    return info;
+}
+
+tempr_tensor_info tempr_model_input(const tempr_model *model) {
+    return info_of(graph_input(&model->graph));
+}
+
+tempr_tensor_info tempr_model_output(const tempr_model *model) {
+    return info_of(graph_output(&model->graph));
+}

@@ -1,0 +1,176 @@
+/* Addition and multiplication, broadcast as NumPy does. A constant operand is put second. */
+#include "graph/op.h"
+#include "graph/scale.h"
+
+typedef struct {
+    trt_binary_params params;
+    float *gain, *offset; /* a constant operand as one affine map for each column */
+    size_t columns;
+} state;
+
+static tempr_status check(tempr_context *ctx, const graph *g, node *n, number_format format,
+                          shape *out) {
+    (void)format;
+    if (input_of(g, n, 0)->data) {
+        int constant = n->inputs[0];
+        n->inputs[0] = n->inputs[1];
+        n->inputs[1] = constant;
+    }
+    const shape *left = &input_of(g, n, 0)->shape, *right = &input_of(g, n, 1)->shape;
+    const shape b = shape_extended(right, MAX(left->rank, right->rank));
+    *out = shape_extended(left, b.rank);
+    for (int i = 0; i < b.rank; i++) {
+        if (out->dims[i] != b.dims[i] && out->dims[i] != 1 && b.dims[i] != 1)
+            return FAIL(ctx, TEMPR_BAD_MODEL, "shapes %s and %s do not match",
+                        shape_text(left).text, shape_text(right).text);
+        out->dims[i] = MAX(out->dims[i], b.dims[i]);
+    }
+    return TEMPR_OK;
+}
+
+static void broadcast_steps(const shape *of, int32_t *steps) {
+    const shape full = shape_extended(of, MAX_RANK);
+    shape_strides(&full, steps);
+    for (int i = 0; i < MAX_RANK; i++)
+        steps[i] *= full.dims[i] > 1;
+}
+
+static trt_binary_params params_of(const graph *g, const node *n) {
+    const tensor *a = input_of(g, n, 0), *b = input_of(g, n, 1), *out = output_of(g, n);
+    const bounds clamp = stored_bounds(g, n);
+    trt_binary_params p = {.multiply = n->op == &op_mul, .low = clamp.low, .high = clamp.high,
+                           .a_zero = a->format.zero, .b_zero = b->format.zero,
+                           .out_zero = out->format.zero};
+    const bool alike = tensor_size(a) == tensor_size(out) && tensor_size(b) == tensor_size(out);
+    const shape flat = {1, {(int32_t)tensor_size(out)}};
+    memcpy(p.dims, shape_extended(alike ? &flat : &out->shape, MAX_RANK).dims, sizeof p.dims);
+    broadcast_steps(alike ? &flat : &a->shape, p.a_steps);
+    broadcast_steps(alike ? &flat : &b->shape, p.b_steps);
+    if (!is_int8(out))
+        return p;
+    const double a_scale = a->format.scale, b_scale = b->format.scale;
+    const double out_scale = out->format.scale, common = 2 * MAX(a_scale, b_scale);
+    if (p.multiply) {
+        p.out_scale = scale_from_real(a_scale * b_scale / out_scale);
+    } else {
+        p.a_scale = scale_from_real(a_scale / common);
+        p.b_scale = scale_from_real(b_scale / common);
+        p.out_scale = scale_from_real(common / ((1 << TRT_ADD_HEADROOM) * out_scale));
+    }
+    return p;
+}
+
+#define T trt_binary_params
+static const step_field fields[] = {
+    FIELD(T, INTEGERS, dims), FIELD(T, INTEGERS, a_steps), FIELD(T, INTEGERS, b_steps),
+    FIELD(T, INTEGERS, multiply), FIELD(T, FLOAT, low), FIELD(T, FLOAT, high),
+    FIELD(T, INTEGERS, a_zero), FIELD(T, INTEGERS, b_zero), FIELD(T, INTEGERS, out_zero),
+    FIELD(T, INTEGERS, a_scale), FIELD(T, INTEGERS, b_scale), FIELD(T, INTEGERS, out_scale), {0}};
+#undef T
+
+static const device_kernel float_kernel =
+    DEVICE_KERNEL(trt_binary_f32, "trt_binary.h", trt_binary_params, fields);
+static const device_kernel int8_kernel =
+    DEVICE_KERNEL(trt_binary_i8, "trt_binary.h", trt_binary_params, fields);
+
+static tempr_status lower(arena *memory, const graph *g, const node *n, step_list *steps) {
+    const trt_binary_params p = params_of(g, n);
+    return step_add(memory, steps,
+                    (device_step){is_int8(output_of(g, n)) ? &int8_kernel : &float_kernel, n, &p, 0, 1});
+}
+
+static void forward_sum(const layer *l, const layer_io *io) {
+    const trt_binary_params *p = &((const state *)l->state)->params;
+    const size_t count = io->samples * tensor_size(layer_output(l));
+    if (is_int8(layer_output(l)))
+        l->kernels->add_int8(p, io->in[0], io->in[1], io->out, count);
+    else
+        l->kernels->add(io->in[0], io->in[1], (bounds){p->low, p->high}, io->out, count);
+}
+
+static column_pair columns_of(const layer *l, const layer_io *io, const float *values) {
+    const size_t columns = ((const state *)l->state)->columns;
+    return (column_pair){io->samples * tensor_size(layer_output(l)) / columns, columns, values};
+}
+
+static void forward_affine(const layer *l, const layer_io *io) {
+    const state *s = l->state;
+    l->kernels->column_affine(columns_of(l, io, io->in[0]), s->gain, NULL, s->offset,
+                              (bounds){s->params.low, s->params.high}, io->out);
+}
+
+static tempr_status prepare_affine(layer *l, state *s) {
+    const tensor *constant = layer_input(l, 1), *out = layer_output(l);
+    const shape rows = shape_extended(&out->shape, MAX_RANK);
+    const int32_t *steps = s->params.b_steps, *dims = s->params.dims;
+    /* A whole sample makes one row, unless the channels alone fill vectors. */
+    const bool by_channel = tensor_size(constant) == (size_t)shape_last(&constant->shape) &&
+                            rows.dims[3] >= MAX_LANES;
+    s->columns = by_channel ? (size_t)rows.dims[3] : tensor_size(out);
+    NEW(l->memory, s->gain, s->columns);
+    NEW(l->memory, s->offset, s->columns);
+    for (int32_t i = 0; i < (int32_t)s->columns; i++) {
+        int32_t at = trt_row_start(dims, steps, i / dims[3]) + i % dims[3] * steps[3];
+        float value = ((const float *)constant->data)[at];
+        s->gain[i] = s->params.multiply ? value : 1;
+        s->offset[i] = s->params.multiply ? 0 : value;
+    }
+    l->forward = forward_affine;
+    return TEMPR_OK;
+}
+
+static tempr_status prepare(layer *l) {
+    const tensor *a = layer_input(l, 0), *b = layer_input(l, 1), *out = layer_output(l);
+    state *s;
+    NEW(l->memory, s, 1);
+    s->params = params_of(l->graph, l->node);
+    l->state = s;
+    if (tensor_size(a) != tensor_size(out))
+        return TEMPR_OK;
+    if (b->data && !is_int8(out))
+        return prepare_affine(l, s);
+    if (!b->data && !s->params.multiply && tensor_size(b) == tensor_size(out))
+        l->forward = forward_sum;
+    return TEMPR_OK;
+}
+
+/* Sums the output's gradient over the axes along which operand `side` was repeated. */
+static void reduce_gradient(const layer *l, const layer_io *io, int side) {
+    const trt_binary_params *p = &((const state *)l->state)->params;
+    const tensor *own = layer_input(l, side), *other = layer_input(l, !side);
+    const int32_t *own_steps = side ? p->b_steps : p->a_steps;
+    const int32_t *other_steps = side ? p->a_steps : p->b_steps;
+    const size_t own_size = tensor_size(own), other_size = other->data ? 0 : tensor_size(other);
+    const float *from = io->out_gradient;
+    memset(io->in_gradient[side], 0, io->samples * own_size * sizeof(float));
+    for (size_t sample = 0; sample < (size_t)io->samples; sample++)
+        for (int32_t row = 0; row < p->dims[0] * p->dims[1] * p->dims[2]; row++) {
+            float *to = io->in_gradient[side] + sample * own_size +
+                        trt_row_start(p->dims, own_steps, row);
+            size_t at = sample * other_size + trt_row_start(p->dims, other_steps, row);
+            for (int32_t i = 0; i < p->dims[3]; i++, at += other_steps[3], to += own_steps[3])
+                *to += *from++ * (p->multiply ? real_value(other->format, io->in[!side], at) : 1);
+        }
+}
+
+static void backward(const layer *l, const layer_io *io) {
+    const state *s = l->state;
+    const size_t size = tensor_size(layer_output(l));
+    for (int side = 0; side < 2; side++) {
+        if (!io->in_gradient[side])
+            continue;
+        if (!s->params.multiply && tensor_size(layer_input(l, side)) == size)
+            memcpy(io->in_gradient[side], io->out_gradient, io->samples * size * sizeof(float));
+        else if (s->gain)
+            l->kernels->column_affine(columns_of(l, io, io->out_gradient), s->gain, NULL, s->offset,
+                                      NO_BOUNDS, io->in_gradient[side]);
+        else
+            reduce_gradient(l, io, side);
+    }
+}
+
+#define BINARY \
+    .inputs = 2, .takes_clamp = true, .check = check, .lower = lower, .prepare = prepare, .backward = backward
+
+const op op_add = {.name = "add", BINARY};
+const op op_mul = {.name = "mul", .backward_reads_inputs = true, BINARY};

@@ -1,0 +1,17 @@
+/* Real factors and bounds, as integer kernels take them. */
+#ifndef TEMPR_GRAPH_SCALE_H
+#define TEMPR_GRAPH_SCALE_H
+
+#include <float.h>
+
+#include "graph/graph.h"
+
+#define NO_BOUNDS ((bounds){-FLT_MAX, FLT_MAX})
+
+/* The nearest 31-bit fraction and power of two to a factor that is not negative. */
+trt_scale scale_from_real(double factor);
+int8_t quantize_value(number_format format, rounding profile, float value);
+/* The least and greatest values that a node's output can store. */
+bounds stored_bounds(const graph *g, const node *n);
+
+#endif

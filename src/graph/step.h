@@ -1,0 +1,56 @@
+/* A step: one call of a kernel in runtime/. The host can run it, and export can print it. */
+#ifndef TEMPR_GRAPH_STEP_H
+#define TEMPR_GRAPH_STEP_H
+
+#include "graph/graph.h"
+
+typedef enum { FIELD_INTEGERS, FIELD_FLOAT, FIELD_ARRAY } field_kind;
+
+/* A member of a kernel's parameters. Integers are int32_t, alone or in an array or struct. */
+typedef struct {
+    const char *name;
+    field_kind kind;
+    size_t offset, bytes;
+} step_field;
+
+#define FIELD(type, kind, member) \
+    { #member, FIELD_##kind, offsetof(type, member), sizeof(((type *)0)[0].member) }
+#define ARRAY_FIELD(type, member) \
+    { #member, FIELD_ARRAY, offsetof(type, member), sizeof(void *) }
+
+typedef struct {
+    trt_kernel run;
+    const char *name, *header, *params_type;
+    size_t params_bytes;
+    const step_field *fields; /* ends with a zeroed one */
+} device_kernel;
+
+#define DEVICE_KERNEL(function, header, type, fields) \
+    { function, #function, header, #type, sizeof(type), fields }
+
+typedef enum { ARRAY_FLOAT, ARRAY_INT8, ARRAY_INT32, ARRAY_SCALES } array_kind;
+
+typedef struct {
+    const void *data;
+    array_kind kind;
+    size_t count;
+} step_array;
+
+typedef struct {
+    const device_kernel *kernel;
+    const node *node;
+    const void *params;
+    int input, other;     /* positions among the node's inputs; `other` is 0 when unused */
+    step_array arrays[3]; /* what the parameters point to */
+} device_step;
+
+typedef struct {
+    device_step *items;
+    size_t count;
+} step_list;
+
+/* Appends the step, with its own copy of the parameters. */
+tempr_status step_add(arena *memory, step_list *steps, device_step added);
+size_t array_bytes(step_array array);
+
+#endif

@@ -1,0 +1,87 @@
+/* Vector forms of the rounding in runtime/. They must agree with it bit for bit. */
+#include "kernels/simd.h"
+
+typedef struct {
+    vi multiplier, left, right, rest;
+} vector_scale;
+
+INLINE vector_scale scale_of(vi multiplier, vi shift) {
+    vi right = -shift & (shift < 0);
+    return (vector_scale){multiplier, shift & (shift > 0), right,
+                          (vi)(((vu)vi_splat(1) << (vu)right) - 1)};
+}
+
+INLINE vector_scale splat_scale(trt_scale scale) {
+    return scale_of(vi_splat(scale.multiplier), vi_splat(scale.shift));
+}
+
+/* As trt_rescale. A comparison gives -1 for true. */
+INLINE vi rescale(vi value, vector_scale s) {
+    vi high = vi_multiply_q31((vi)((vu)value << (vu)s.left), s.multiplier);
+    return (high >> s.right) - ((high & s.rest) > (s.rest >> 1) - (high >> 31));
+}
+
+/* As trt_round. */
+INLINE vi round_to_integer(vf value, bool ties_to_even) {
+    vf bounded = vf_clamp((vf)vi_select(value == value, (vi)value, (vi)vf_splat(-1024)),
+                          (bounds){-1024, 1024});
+    if (ties_to_even) /* at this magnitude, floats are whole numbers */
+        return vi_from(bounded + 0x1.8p23f - 0x1.8p23f);
+    vi whole = vi_from(bounded);
+    return whole + vi_from(2.0f * (bounded - vf_from(whole)));
+}
+
+/* Clamping as floats is exact: the conversion only rounds far outside the bounds. */
+INLINE void store_clamped(int8_t *to, vi value, int32_t zero, bounds clamp, size_t count) {
+    vi shifted = (vi)((vu)value + (uint32_t)zero);
+    vi_store_int8_upto(to, vi_from(vf_clamp(vf_from(shifted), clamp)), count);
+}
+
+INLINE void requantize(requantization r, bool float_sums, bool real_scales, const float *sums,
+                       int8_t *out, size_t rows) {
+    const bounds clamp = {(float)r.low, (float)r.high};
+    const size_t columns = (size_t)r.columns;
+    for (size_t j = 0; j < columns; j += LANES) {
+        const vu bias = (vu)vf_load(r.bias + j);
+        const vf factor = real_scales ? vf_load(r.real_scales + j) : (vf){0};
+        const vector_scale scale =
+            scale_of((vi)vf_load(r.multipliers + j), (vi)vf_load(r.shifts + j));
+        for (size_t at = j; at < rows * columns; at += columns) {
+            vf stored = vf_load_upto(sums + at, columns - j);
+            vi sum = (vi)((vu)(float_sums ? vi_from(stored) : (vi)stored) + bias);
+            sum = real_scales ? round_to_integer(vf_from(sum) * factor, true) : rescale(sum, scale);
+            store_clamped(out + at, sum, r.zero, clamp, columns - j);
+        }
+    }
+}
+
+void KERNEL(requantize)(const requantization *r, const void *sums, int8_t *out, size_t rows) {
+    if (r->real_scales)
+        requantize(*r, r->float_sums, true, sums, out, rows);
+    else if (r->float_sums)
+        requantize(*r, true, false, sums, out, rows);
+    else
+        requantize(*r, false, false, sums, out, rows);
+}
+
+void KERNEL(quantize)(const trt_quantize_params *params, const float *in, int8_t *out,
+                      size_t count) {
+    const trt_quantize_params p = *params;
+    for (size_t i = 0; i < count; i += LANES) {
+        vi steps = round_to_integer(vf_load_upto(in + i, count - i) / p.scale, p.ties_to_even);
+        store_clamped(out + i, steps, p.zero, (bounds){INT8_MIN, INT8_MAX}, count - i);
+    }
+}
+
+void KERNEL(add_int8)(const trt_binary_params *params, const int8_t *a, const int8_t *b,
+                      int8_t *out, size_t count) {
+    const trt_binary_params p = *params;
+    const vector_scale a_scale = splat_scale(p.a_scale), b_scale = splat_scale(p.b_scale),
+                       out_scale = splat_scale(p.out_scale);
+    for (size_t i = 0; i < count; i += LANES) {
+        vi x = (vi_load_int8_upto(a + i, count - i) - p.a_zero) * (1 << TRT_ADD_HEADROOM);
+        vi y = (vi_load_int8_upto(b + i, count - i) - p.b_zero) * (1 << TRT_ADD_HEADROOM);
+        vi sum = rescale(rescale(x, a_scale) + rescale(y, b_scale), out_scale);
+        store_clamped(out + i, sum, p.out_zero, (bounds){p.low, p.high}, count - i);
+    }
+}
