@@ -45,7 +45,7 @@ typedef struct tempr_runner tempr_runner;
 
 TEMPR_CHECKED tempr_status tempr_runner_create(tempr_context *ctx, const tempr_model *model,
                                                const tempr_options *options, tempr_runner **runner);
-/* Both buffers hold `samples` samples in the model's own types. Allocates nothing. */
+/* Both buffers hold `samples` samples in the model's own types. It cannot fail. */
 TEMPR_API void tempr_runner_infer(tempr_runner *runner, const void *input, void *output,
                                   size_t samples);
 TEMPR_API void tempr_runner_free(tempr_runner *runner);

@@ -36,7 +36,8 @@ TEMPR_CHECKED tempr_status tempr_inspect_model(tempr_context *ctx, const tempr_m
 TEMPR_CHECKED tempr_status tempr_inspect_data(tempr_context *ctx, const tempr_data *data,
                                               const tempr_options *options, tempr_result **result);
 
-/* Without `test`, the reported score comes from rows held out of `data`. */
+/* Without `test`, the reported score comes from rows held out of `data`.
+ * This call and the next also save the model when the "output" option is set. */
 TEMPR_CHECKED tempr_status tempr_train(tempr_context *ctx, const tempr_data *data,
                                        const tempr_data *test, const tempr_options *options,
                                        tempr_model **trained, tempr_result **result);

@@ -13,7 +13,8 @@ tempr_context *tempr_context_create(void) {
     if (!ctx)
         return NULL;
     ctx->options = ctx->defaults = tempr_options_create();
-    ctx->c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    /* Plain C, but for UTF-8, which libarchive needs to give the names in a zip file. */
+    ctx->c_locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
     if (!ctx->defaults || !ctx->c_locale) {
         tempr_context_free(ctx);
         return NULL;

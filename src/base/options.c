@@ -156,3 +156,10 @@ const char *tempr_options_get(const tempr_options *options, const char *name) {
 const tempr_option_info *tempr_option_at(size_t index) {
     return index < option_count ? &option_table[index].info : NULL;
 }
+
+tempr_status check_range_option(tempr_context *ctx) {
+    const number_list *range = &ctx->options->range;
+    if (range->count == 0 || (range->count == 2 && range->items[0] < range->items[1]))
+        return TEMPR_OK;
+    return FAIL(ctx, TEMPR_BAD_OPTION, "--range takes two rising numbers, such as 0,255");
+}

@@ -44,6 +44,9 @@ typedef struct {
     double least, most;
 } option_row;
 
+/* That --range, if given, is two rising numbers. */
+tempr_status check_range_option(tempr_context *ctx);
+
 extern const option_row option_table[];
 extern const size_t option_count;
 

@@ -90,3 +90,9 @@ bool parse_number(const char *text, double *value) {
     }
     return end[strspn(end, " ")] == '\0' && isfinite(*value);
 }
+
+bool is_whole_number(const char *text) {
+    const char *digits = text + (*text == '-');
+    const size_t length = strspn(digits, "0123456789");
+    return length > 0 && length <= 18 && !digits[length] && (*digits != '0' || !strcmp(text, "0"));
+}

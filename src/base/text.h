@@ -24,6 +24,8 @@ ptrdiff_t text_list_search(const text_list *sorted, const char *text);
 /* "a, b, c", for a message: it counts the items past `most`, and never returns NULL. */
 const char *text_list_join(arena *memory, const text_list *list, size_t most);
 
+/* Digits with no leading zero, perhaps after a minus: the way a number is printed. */
+bool is_whole_number(const char *text);
 /* A finite decimal number or a fraction such as "8/255", and nothing else. */
 bool parse_number(const char *text, double *value);
 

@@ -16,5 +16,7 @@ tempr_status graph_add_normalization(tempr_context *ctx, graph *g, int *value,
 /* Copies the nodes of a graph with one input and output into `to`, reading `*value` and leaving
  * the output there. Dropout goes, and batch norm takes its running statistics. */
 tempr_status graph_append_frozen(tempr_context *ctx, graph *to, const graph *from, int *value);
+/* The same into an empty graph, which is then simplified. */
+tempr_status graph_copy_frozen(tempr_context *ctx, graph *to, const graph *from);
 
 #endif

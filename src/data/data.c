@@ -1,0 +1,56 @@
+#include "data/data.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/random.h"
+
+void tempr_data_free(tempr_data *data) {
+    if (data)
+        arena_free(&data->memory);
+    free(data);
+}
+
+static void *gather(arena *memory, const void *items, size_t size, const size_t *rows, size_t count) {
+    char *gathered = arena_alloc(memory, count, size);
+    for (size_t i = 0; gathered && i < count; i++)
+        memcpy(gathered + i * size, (const char *)items + rows[i] * size, size);
+    return gathered;
+}
+
+tempr_status data_subset(arena *memory, const tempr_data *data, const size_t *rows, size_t count,
+                         tempr_data *subset) {
+    *subset = *data;
+    subset->memory = (arena){0};
+    subset->count = count;
+    ALLOCATE(subset->samples, gather(memory, data->samples, sample_bytes(data), rows, count));
+    if (data->rows)
+        ALLOCATE(subset->rows, gather(memory, data->rows, sizeof(int64_t), rows, count));
+    if (data->files)
+        ALLOCATE(subset->files, gather(memory, data->files, sizeof(char *), rows, count));
+    if (data->labels.values)
+        ALLOCATE(subset->labels.values, gather(memory, data->labels.values, sizeof(int32_t), rows, count));
+    if (data->groups.values)
+        ALLOCATE(subset->groups.values, gather(memory, data->groups.values, sizeof(int32_t), rows, count));
+    return TEMPR_OK;
+}
+
+/* Selection sampling: each row is taken with the chance that the rest still need. */
+tempr_status sample_rows(tempr_context *ctx, size_t count, size_t wanted, size_t **rows) {
+    rng random = rng_for(ctx->options->seed, RANDOM_SAMPLE);
+    NEW(&ctx->scratch, *rows, wanted);
+    for (size_t row = 0, taken = 0; taken < wanted; row++)
+        if (rng_below(&random, count - row) < wanted - taken)
+            (*rows)[taken++] = row;
+    return TEMPR_OK;
+}
+
+tempr_status data_sample(tempr_context *ctx, const tempr_data *data, size_t most, tempr_data *sample) {
+    size_t *rows;
+    if (data->count <= most) {
+        *sample = *data;
+        return TEMPR_OK;
+    }
+    TRY(sample_rows(ctx, data->count, most, &rows));
+    return data_subset(&ctx->scratch, data, rows, most, sample);
+}

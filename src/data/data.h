@@ -1,0 +1,52 @@
+/* A data set in memory. Samples keep the type and layout that they were stored in. */
+#ifndef TEMPR_DATA_DATA_H
+#define TEMPR_DATA_DATA_H
+
+#include "base/context.h"
+#include "base/shape.h"
+#include "tempr/data.h"
+
+#define MOST_DATA_BYTES ((size_t)8 << 30)
+#define NO_LABELS_MESSAGE \
+    "the data has no labels: give an .npz with y, a file of labels after the samples, one folder " \
+    "for each class, or NAME=PATH"
+
+/* A label or group for each sample. */
+typedef struct {
+    int32_t *values; /* positions in `names`; NULL when the data has none */
+    text_list names; /* sorted: by value if numeric, else by bytes */
+    bool numeric;    /* stored as numbers, which `names` spell out */
+} category;
+
+struct tempr_data {
+    arena memory;
+    size_t count;
+    shape shape;
+    tempr_type type;
+    void *samples;
+    bool from_pictures; /* so channels are known to be last */
+    category labels, groups;
+    int64_t *rows;      /* each sample's position in the sources, before any --limit */
+    const char **files; /* each sample's file, for pictures; or NULL */
+    text_list sources;
+};
+
+static inline size_t sample_bytes(const tempr_data *data) {
+    return shape_count(&data->shape) * type_size(data->type);
+}
+
+static inline void *sample_at(const tempr_data *data, size_t row) {
+    return (char *)data->samples + row * sample_bytes(data);
+}
+
+tempr_status data_read(tempr_context *ctx, const char *const *sources, size_t count, tempr_data *data);
+
+/* Copies some rows into `memory`. The subset borrows its names. */
+tempr_status data_subset(arena *memory, const tempr_data *data, const size_t *rows, size_t count,
+                         tempr_data *subset);
+/* A seeded choice of `wanted` rows of `count`, in order. */
+tempr_status sample_rows(tempr_context *ctx, size_t count, size_t wanted, size_t **rows);
+/* At most `most` seeded rows, in scratch memory. */
+tempr_status data_sample(tempr_context *ctx, const tempr_data *data, size_t most, tempr_data *sample);
+
+#endif

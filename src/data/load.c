@@ -1,0 +1,127 @@
+/* Joins parts into one data set, keeping only a seeded sample under --limit. */
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/json.h"
+#include "data/source.h"
+
+static tempr_status check_values(tempr_context *ctx, const array *a) {
+    const size_t size = shape_count(&a->shape);
+    if (a->texts)
+        return FAIL(ctx, TEMPR_BAD_DATA, "its samples are text, not numbers");
+    for (size_t row = 0; !type_is_integer(a->type) && row < a->count; row++) {
+        int bad = 0;
+        for (size_t i = row * size; i < (row + 1) * size; i++)
+            bad |= !(a->type == TEMPR_FLOAT32 ? fabsf(((const float *)a->data)[i]) <= FLT_MAX
+                                              : fabs(((const double *)a->data)[i]) <= FLT_MAX);
+        if (bad)
+            return FAIL(ctx, TEMPR_BAD_DATA, "row %zu has a value that is missing (NaN) or infinite", row);
+    }
+    return TEMPR_OK;
+}
+
+static tempr_status check_alike(tempr_context *ctx, const part *p, const part *first) {
+    const shape own = shape_without_ones(&p->samples.shape), wanted = shape_without_ones(&first->samples.shape);
+    if (!shape_equal(&own, &wanted) || p->samples.type != first->samples.type)
+        return FAIL(ctx, TEMPR_BAD_DATA, "its samples are %s %s, but those of %s are %s %s",
+                    shape_text(&p->samples.shape).text, type_name(p->samples.type), first->source,
+                    shape_text(&first->samples.shape).text, type_name(first->samples.type));
+    if (!p->labels.texts != !first->labels.texts || !p->groups.texts != !first->groups.texts)
+        return FAIL(ctx, TEMPR_BAD_DATA, "only one of it and %s has %s", first->source,
+                    !p->labels.texts != !first->labels.texts ? "labels" : "groups");
+    return TEMPR_OK;
+}
+
+static int by_number(const void *left, const void *right) {
+    const long long a = strtoll(*(const char *const *)left, NULL, 10);
+    const long long b = strtoll(*(const char *const *)right, NULL, 10);
+    return (a > b) - (a < b);
+}
+
+/* Names go into JSON and models, so they are spelled the way they will come back. */
+static tempr_status add_name(arena *memory, text_list *names, const char *text) {
+    json_t *spelled;
+    ALLOCATE(spelled, json_text(text));
+    const tempr_status status = text_list_add(memory, names, json_string_value(spelled));
+    json_decref(spelled);
+    return status;
+}
+
+/* The names come from all rows, so that --limit does not change what a label means. */
+static tempr_status make_category(tempr_context *ctx, tempr_data *data, column all, size_t total,
+                                  category *c) {
+    text_list distinct = {.count = total};
+    if (!all.texts)
+        return TEMPR_OK;
+    ALLOCATE(distinct.items, arena_copy(&ctx->scratch, all.texts, total * sizeof(char *)));
+    text_list_sort_unique(&distinct);
+    c->numeric = all.numeric;
+    if (c->numeric)
+        qsort(distinct.items, distinct.count, sizeof(char *), by_number);
+    for (size_t i = 0; i < distinct.count; i++)
+        TRY(add_name(&data->memory, &c->names, distinct.items[i]));
+    NEW(&data->memory, c->values, data->count);
+    for (size_t i = 0; i < data->count; i++) {
+        const char **text = &all.texts[data->rows[i]];
+        c->values[i] = (int32_t)(c->numeric ? (const char **)bsearch(text, distinct.items, distinct.count,
+                                                                     sizeof(char *), by_number) - distinct.items
+                                            : text_list_search(&distinct, *text));
+    }
+    return TEMPR_OK;
+}
+
+static tempr_status append_column(tempr_context *ctx, column *all, column own, size_t at, size_t count,
+                                  size_t total) {
+    if (!own.texts)
+        return TEMPR_OK;
+    if (!all->texts)
+        NEW(&ctx->scratch, all->texts, total);
+    memcpy(all->texts + at, own.texts, count * sizeof(char *));
+    all->numeric = own.numeric && (at == 0 || all->numeric);
+    return TEMPR_OK;
+}
+
+static tempr_status join(tempr_context *ctx, const part *parts, size_t total, tempr_data *data) {
+    column labels = {0}, groups = {0};
+    size_t *rows;
+    TRY(sample_rows(ctx, total, data->count, &rows));
+    ALLOCATE(data->samples, arena_alloc(&data->memory, data->count, sample_bytes(data)));
+    NEW(&data->memory, data->rows, data->count);
+    if (data->from_pictures)
+        NEW(&data->memory, data->files, data->count);
+    for (size_t start = 0, i = 0; start < total; start += parts++->samples.count) {
+        const size_t count = parts->samples.count, bytes = sample_bytes(data);
+        TRY(append_column(ctx, &labels, parts->labels, start, count, total));
+        TRY(append_column(ctx, &groups, parts->groups, start, count, total));
+        for (; i < data->count && rows[i] < start + count; i++) {
+            data->rows[i] = (int64_t)rows[i];
+            memcpy(sample_at(data, i), (const char *)parts->samples.data + (rows[i] - start) * bytes, bytes);
+            if (data->files)
+                ALLOCATE(data->files[i], arena_printf(&data->memory, "%s", parts->files[rows[i] - start]));
+        }
+    }
+    TRY(make_category(ctx, data, labels, total, &data->labels));
+    return make_category(ctx, data, groups, total, &data->groups);
+}
+
+tempr_status data_read(tempr_context *ctx, const char *const *sources, size_t count, tempr_data *data) {
+    part *parts;
+    size_t part_count, total = 0;
+    if (count == 0)
+        return FAIL(ctx, TEMPR_BAD_OPTION, "no data was given");
+    for (size_t i = 0; i < count; i++)
+        TRY(text_list_add(&data->memory, &data->sources, sources[i]));
+    TRY(parts_read(ctx, sources, count, &parts, &part_count));
+    data->from_pictures = true;
+    for (const part *p = parts; p < parts + part_count; total += p++->samples.count) {
+        TRY_AT(ctx, check_values(ctx, &p->samples), "%s", p->source);
+        TRY_AT(ctx, check_alike(ctx, p, parts), "%s", p->source);
+        data->from_pictures &= p->files != NULL;
+    }
+    data->shape = parts->samples.shape;
+    data->type = parts->samples.type;
+    data->count = ctx->options->limit ? MIN(total, (size_t)ctx->options->limit) : total;
+    return join(ctx, parts, total, data);
+}

@@ -1,0 +1,17 @@
+/* Models and data sets, as fields and sections of a result. */
+#ifndef TEMPR_INFER_DESCRIBE_H
+#define TEMPR_INFER_DESCRIBE_H
+
+#include "data/data.h"
+#include "graph/device_plan.h"
+#include "graph/model.h"
+#include "report/result.h"
+
+/* Sets sha256, parameters, macs, weight_bytes, arena_bytes and more in `fields`.
+ * With a `facts` table, adds rows to it too. */
+tempr_status describe_model(tempr_context *ctx, const tempr_model *model, tempr_result *r, json_t *fields,
+                            json_t *facts);
+void describe_layers(const graph *g, tempr_result *r);
+tempr_status describe_data(tempr_context *ctx, const tempr_data *data, tempr_result *r);
+
+#endif

@@ -1,0 +1,191 @@
+#include "infer/feed.h"
+
+#include <math.h>
+
+/* Rows looked at to tell whether the data is in the units that the model expects. */
+#define ROWS_CHECKED 64
+
+static double channel_value(const feed *f, const number_list *list, size_t index, double fallback) {
+    return list->count ? list->items[index / channel_run(f, list->count) % list->count] : fallback;
+}
+
+static tempr_status check_channels(tempr_context *ctx, const feed *f, const char *option, size_t count) {
+    if (count == 0 || channel_run(f, count))
+        return TEMPR_OK;
+    return FAIL(ctx, TEMPR_BAD_OPTION, "--%s has %zu values, which is not the number of channels in %s",
+                option, count, shape_text(&f->data->shape).text);
+}
+
+static tempr_status apply_scaling(tempr_context *ctx, feed *f) {
+    const input_scaling *s = &f->scaling;
+    const double scale = s->scale ? s->scale : 1;
+    if (scale == 1 && !s->mean.count && !s->std.count)
+        return TEMPR_OK;
+    TRY(check_channels(ctx, f, "mean", s->mean.count));
+    TRY(check_channels(ctx, f, "std", s->std.count));
+    NEW(&ctx->scratch, f->gain, f->size);
+    NEW(&ctx->scratch, f->offset, f->size);
+    for (size_t i = 0; i < f->size; i++) {
+        const double std = channel_value(f, &s->std, i, 1);
+        f->gain[i] = (float)(scale / std);
+        f->offset[i] = (float)(-channel_value(f, &s->mean, i, 0) / std);
+    }
+    return TEMPR_OK;
+}
+
+tempr_status feed_open_scaled(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
+                              input_scaling scaling, feed *f) {
+    *f = (feed){model, data, .size = tensor_size(graph_input(&model->graph)), .scaling = scaling};
+    if (model->graph.inputs.count != 1)
+        return FAIL(ctx, TEMPR_UNSUPPORTED, "the model has %zu inputs, and data can feed only one",
+                    model->graph.inputs.count);
+    TRY(kernel_set_choose(ctx, &f->kernels));
+    TRY(match_layout(ctx, f));
+    return apply_scaling(ctx, f);
+}
+
+/* An int8 input that spans 0..1 or -1..1 was calibrated on pixels, one step to a grey level. */
+static tempr_status scaling_from_quantization(tempr_context *ctx, number_format format, input_scaling *s) {
+    const double low = format.scale * (double)(INT8_MIN - format.zero);
+    const double high = format.scale * (double)(INT8_MAX - format.zero);
+    if (fabs(high - 1) > 0.02 || (fabs(low) > 0.02 && fabs(low + 1) > 0.02))
+        return TEMPR_OK;
+    s->scale = format.scale;
+    return number_list_copy(&ctx->scratch, &s->mean, &(number_list){&(double){-low}, low != 0});
+}
+
+number_format first_int8_format(const graph *g) {
+    const tensor *t = graph_input(g);
+    for (const node *n; !is_int8(t) && (n = graph_only_reader(g, (int)(t - g->tensors))) &&
+                        (n->op == &op_quantize || n->op->is_view || n->op == &op_transpose);)
+        t = output_of(g, n);
+    return t->format;
+}
+
+/* Clipping most of the data would give a score that says nothing about the model. */
+static tempr_status check_units(tempr_context *ctx, const feed *f) {
+    const number_format format = first_int8_format(&f->model->graph);
+    const size_t rows = MIN(f->data->count, ROWS_CHECKED);
+    float *raw, least = INFINITY, most = -INFINITY;
+    size_t outside = 0;
+    NEW(&ctx->scratch, raw, 3 * f->size);
+    for (size_t row = 0; row < rows; row++) {
+        feed_raw(f, row * f->data->count / rows, raw, raw + f->size);
+        for (size_t i = 0; i < f->size; i++) {
+            const float value = f->gain ? raw[i] * f->gain[i] + f->offset[i] : raw[i];
+            outside += fabsf(value + format.scale * (float)format.zero) > 2 * 128 * format.scale;
+            least = MIN(least, value), most = MAX(most, value);
+        }
+    }
+    const bool takes_pixels = f->model->takes_raw ? f->model->high.count == 1 && f->model->high.items[0] == UINT8_MAX
+                                                  : format.type == TEMPR_INT8 && fabsf(format.scale - 1) < 0.02f;
+    const bool shrunk = takes_pixels && !type_is_integer(f->data->type) && most > least && most <= 1 && least >= -1;
+    if (!shrunk && (format.type != TEMPR_INT8 || outside <= rows * f->size / 10))
+        return TEMPR_OK;
+    return FAIL(ctx, TEMPR_BAD_DATA, "the data spans %g to %g, but the model's input spans %g to %g; %s", least, most,
+                format.scale ? format.scale * (float)(INT8_MIN - format.zero) : 0,
+                format.scale ? format.scale * (float)(INT8_MAX - format.zero) : UINT8_MAX,
+                f->model->takes_raw ? "give it in the units that the model was trained on"
+                                    : "map one to the other with --scale, --mean and --std");
+}
+
+static bool says_something(const input_scaling *s) {
+    return s->scale || s->mean.count || s->std.count;
+}
+
+tempr_status feed_open(tempr_context *ctx, const tempr_model *model, const tempr_data *data, feed *f) {
+    const tempr_options *o = ctx->options;
+    const number_format format = first_int8_format(&model->graph);
+    const bool quantized = data->type == TEMPR_INT8 && is_int8(graph_input(&model->graph));
+    input_scaling scaling = {isnan(o->scale) ? 0 : o->scale, o->mean, o->std};
+    const char *how = "The data is scaled as the options say.";
+    if (says_something(&scaling) && (model->takes_raw || quantized))
+        return FAIL(ctx, TEMPR_BAD_OPTION, "leave out --scale, --mean and --std: %s",
+                    quantized ? "int8 data for an int8 input is already quantised"
+                              : "this model was trained by tempr, and scales raw data itself");
+    if (quantized) {
+        how = "The data is int8, and is taken as already quantised.";
+    } else if (!says_something(&scaling)) {
+        scaling = model->scaling;
+        how = "The data is scaled as the model's file says.";
+    }
+    const bool unsettled = !quantized && !model->takes_raw && !says_something(&scaling);
+    if (unsettled && data->type == TEMPR_UINT8 && format.type == TEMPR_INT8)
+        TRY(scaling_from_quantization(ctx, format, &scaling));
+    TRY(feed_open_scaled(ctx, model, data, scaling, f));
+    f->quantized = quantized;
+    f->assumed = unsettled && format.type != TEMPR_INT8;
+    f->how = !unsettled      ? (model->takes_raw ? NULL : how)
+             : scaling.scale ? "Pixels 0 to 255 are spread over the range of the model's int8 input."
+                             : "Raw values go into the model unscaled; --scale, --mean and --std change that.";
+    return quantized ? TEMPR_OK : check_units(ctx, f);
+}
+
+void feed_raw(const feed *f, size_t row, float *raw, float *spare) {
+    elements_to_float(f->reorders ? spare : raw, sample_at(f->data, row), f->data->type, f->size);
+    if (f->reorders)
+        permute_array(raw, spare, &f->data_axes, f->order, sizeof(float));
+}
+
+void feed_store(const feed *f, const float *raw, void *sample, float *spare) {
+    if (f->reorders) {
+        const shape moved = shape_permuted(&f->data_axes, f->order);
+        int back[MAX_RANK] = {0};
+        for (int i = 0; i < moved.rank; i++)
+            back[f->order[i]] = i;
+        permute_array(spare, raw, &moved, back, sizeof(float));
+    }
+    for (size_t i = 0; i < f->size; i++)
+        element_set(sample, f->data->type, i, (f->reorders ? spare : raw)[i]);
+}
+
+void feed_encode(const feed *f, const float *raw, void *input, float *spare) {
+    const number_format format = graph_input(&f->model->graph)->format;
+    const float *gain = f->gain, *offset = f->offset;
+    const size_t size = f->size;
+    float *scaled = format.type == TEMPR_INT8 ? spare : input;
+    for (size_t i = 0; gain && i < size; i++)
+        scaled[i] = raw[i] * gain[i] + offset[i];
+    if (format.type == TEMPR_INT8) {
+        const trt_quantize_params p = {.scale = f->quantized ? 1 : format.scale,
+                                       .zero = f->quantized ? 0 : format.zero, .ties_to_even = true};
+        f->kernels->quantize(&p, gain ? scaled : raw, input, size);
+    } else if (!gain) {
+        memcpy(input, raw, size * sizeof(float));
+    }
+}
+
+void feed_row(const feed *f, size_t row, void *input, float *spare) {
+    feed_raw(f, row, spare + f->size, spare);
+    feed_encode(f, spare + f->size, input, spare);
+}
+
+tempr_status feed_spares(tempr_context *ctx, const feed *f, const engine *e, float ***spares) {
+    NEW(&ctx->scratch, *spares, e->workers);
+    for (int worker = 0; worker < e->workers; worker++)
+        NEW(&ctx->scratch, (*spares)[worker], 2 * f->size);
+    return TEMPR_OK;
+}
+
+typedef struct {
+    const feed *feed;
+    float **spares;
+    chunk_task take;
+    void *job;
+} feeding;
+
+static void run_chunk(void *job, chunk c) {
+    const feeding *run = job;
+    const size_t bytes = tensor_bytes(graph_input(c.space->engine->graph));
+    for (int i = 0; i < c.samples; i++)
+        feed_row(run->feed, c.first + i, (char *)workspace_input(c.space) + i * bytes, run->spares[c.worker]);
+    workspace_forward(c.space, c.samples, (rng){0});
+    run->take(run->job, c);
+}
+
+tempr_status feed_run(tempr_context *ctx, const feed *f, const engine *e, const char *stage_name,
+                      chunk_task take, void *job) {
+    feeding run = {f, NULL, take, job};
+    TRY(feed_spares(ctx, f, e, &run.spares));
+    return engine_for_chunks(ctx, e, stage_name, f->data->count, run_chunk, &run);
+}

@@ -1,0 +1,55 @@
+/* From a data set's raw samples to a model's input tensor. Every command goes through here, so an
+ * attack's example is encoded exactly as an evaluation will encode it. */
+#ifndef TEMPR_INFER_FEED_H
+#define TEMPR_INFER_FEED_H
+
+#include "data/data.h"
+#include "engine/engine.h"
+#include "graph/model.h"
+
+typedef struct {
+    const tempr_model *model;
+    const tempr_data *data;
+    const kernel_set *kernels;
+    size_t size; /* values in a sample */
+
+    bool reorders; /* the data has its channels at the other end */
+    shape data_axes;
+    int order[MAX_RANK];
+
+    input_scaling scaling;
+    bool assumed;         /* neither options, model nor quantisation settled the scaling */
+    bool quantized;       /* the data is the int8 input itself */
+    float *gain, *offset; /* for each value; NULL when raw values are the input */
+    const char *how;      /* the scaling, in a sentence */
+} feed;
+
+/* Settles layout and scaling from the shapes, the options and the model. */
+tempr_status feed_open(tempr_context *ctx, const tempr_model *model, const tempr_data *data, feed *f);
+/* The same with a given scaling. */
+tempr_status feed_open_scaled(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
+                              input_scaling scaling, feed *f);
+
+/* `spare` has room for 2 * size floats. `raw` values are in the model's layout. */
+void feed_raw(const feed *f, size_t row, float *raw, float *spare);
+void feed_encode(const feed *f, const float *raw, void *input, float *spare);
+/* The inverse of feed_raw(), for values that the data's type can hold. */
+void feed_store(const feed *f, const float *raw, void *sample, float *spare);
+/* Both steps at once. */
+void feed_row(const feed *f, size_t row, void *input, float *spare);
+
+/* Spare room for each worker of an engine. */
+tempr_status feed_spares(tempr_context *ctx, const feed *f, const engine *e, float ***spares);
+/* Runs all rows, and calls `take` while each chunk's results are in its workspace. */
+tempr_status feed_run(tempr_context *ctx, const feed *f, const engine *e, const char *stage_name,
+                      chunk_task take, void *job);
+
+/* The format of the input, or of a quantiser that reads it before anything else does. */
+number_format first_int8_format(const graph *g);
+
+/* layout.c */
+tempr_status match_layout(tempr_context *ctx, feed *f);
+/* How many values in a row belong to one channel, of `channels`. 0 if there is no such axis. */
+size_t channel_run(const feed *f, size_t channels);
+
+#endif
