@@ -77,14 +77,9 @@ static void start_run(const attack_job *job, const attack_worker *w, slot *s) {
 static const float *candidate_of(const attack_job *job, const attack_worker *w, const slot *s) {
     if (!job->threat->whole)
         return s->point;
-    const float *restrict point = s->point;
-    float *restrict rounded = w->candidate;
-    /* Adding 2^23 leaves no bits for a fraction; larger values have none. */
-    for (size_t i = 0, size = job->threat->feed->size; i < size; i++) {
-        const float lift = copysignf(fabsf(point[i]) < 0x1p23f ? 0x1p23f : 0, point[i]);
-        rounded[i] = point[i] + lift - lift;
-    }
-    return rounded;
+    const feed *f = job->threat->feed;
+    f->kernels->round_to_whole(s->point, w->candidate, f->size);
+    return w->candidate;
 }
 
 /* The gradient of a loss that rises as the true class falls behind. */
@@ -105,16 +100,10 @@ static void aim(attack_aim kind, const float *logits, size_t count, size_t truth
 }
 
 /* Steps shrink from the whole radius towards nothing, so there is no step size to choose. */
-static void climb(const attack_job *job, slot *s, const float *restrict gradient) {
+static void climb(const attack_job *job, slot *s, const float *gradient) {
     const float left = 1 - (float)s->step++ / (float)job->attack->runs[s->run].steps;
-    const float share = left * left, *restrict radius = job->threat->radius;
-    const float *restrict least = s->least, *restrict most = s->most;
-    float *restrict point = s->point;
-    for (size_t i = 0, size = job->threat->feed->size; i < size; i++) {
-        const float length = gradient[i] != 0 ? share * radius[i] : 0;
-        const float moved = point[i] + copysignf(length, gradient[i]);
-        point[i] = MIN(MAX(moved, least[i]), most[i]);
-    }
+    const feed *f = job->threat->feed;
+    f->kernels->signed_step(s->point, gradient, left * left, (box){s->least, s->most, job->threat->radius}, f->size);
 }
 
 static bool at_end_of_run(const attack_job *job, const slot *s) {

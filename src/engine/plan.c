@@ -1,7 +1,5 @@
 /* Plans an engine: the chunk, which gradients are needed, and where every buffer lives.
  * Of n nodes, node i runs forward at time i and backward at time 2n - i. */
-#include <stdlib.h>
-
 #include "base/parallel.h"
 #include "engine/engine.h"
 #include "graph/scale.h"
@@ -30,7 +28,6 @@ static int chunk_for(const graph *g) {
     }
     const size_t by_weights = graph_total_cost(g).parameters * sizeof(float) / WEIGHT_BYTES_PER_SAMPLE;
     const size_t wanted = MAX(CHUNK_BYTES / sizeof(float) / widest, MAX(least, MIN(by_weights, 8)));
-    if (getenv("CHUNK")) return atoi(getenv("CHUNK"));
     int size = 1;
     while (2 * (size_t)size <= MIN(wanted, MOST_CHUNK) && 2 * widest * size <= MAX_ELEMENTS)
         size *= 2;

@@ -60,14 +60,20 @@ void KERNEL(copy_frame)(const frame *f, const void *in, void *out, int samples) 
         copy_frame(*f, FRAME_INT8_TO_WORDS, in, out, samples);
 }
 
-/* Rows run innermost: neighbours in depth overlap, and would stall on each other's stores. */
+/* Neighbouring rows overlap, and would stall on each other's stores. So rows take turns. */
 void KERNEL(scatter)(const product *p) {
-    const int32_t *a_rows = p->a_rows, *c_rows = p->c_rows, rows = p->rows;
-    for (int32_t k = 0; k < p->depth; k++) {
+    enum { APART = 8 };
+    const int32_t *a_rows = p->a_rows, *c_rows = p->c_rows, rows = p->rows, run = p->columns;
+    for (int32_t k = 0; k < p->depth;) {
+        const size_t count = (size_t)MIN(run - k % run, LANES);
         char *a = (char *)p->a + p->a_depths[k];
         const char *c = (const char *)p->c + 4 * k;
-        _Pragma("GCC unroll 4") for (int32_t i = 0; i < rows; i++)
-            *(float *)(a + a_rows[i]) += *(const float *)(c + c_rows[i]);
+        for (int32_t turn = 0; turn < APART; turn++)
+            for (int32_t i = turn; i < rows; i += APART) {
+                char *to = a + a_rows[i];
+                vf_store_upto(to, vf_load_upto(to, count) + vf_load_upto(c + c_rows[i], count), count);
+            }
+        k += (int32_t)count;
     }
 }
 

@@ -63,6 +63,10 @@ typedef struct {
     const float *a, *b;
 } column_pair;
 
+typedef struct {
+    const float *least, *most, *length;
+} box;
+
 /* Upper bound on the bytes of a mask over `count` values. */
 #define MASK_BYTES(count) ((count) / 4 + 2)
 
@@ -73,7 +77,7 @@ typedef struct {
     X(multiply_lanewise, (const product *p)) \
     /* Each element of A and B is a word of small integers, and C is int32. */ \
     X(multiply_words, (const product *p)) \
-    /* The adjoint of gathering A: adds C[i][k] into A[i][k]. A is written, C is read. */ \
+    /* The adjoint of gathering: adds C into A, in runs of `columns` neighbours in depth. */ \
     X(scatter, (const product *p)) \
     X(copy_frame, (const frame *f, const void *in, void *out, int samples)) \
     X(transpose, (const float *in, size_t in_stride, float *out, size_t out_stride, \
@@ -97,6 +101,9 @@ typedef struct {
                     float *products)) \
     X(column_affine, (column_pair m, const float *a_gain, const float *b_gain, \
                       const float *offset, bounds clamp, float *out)) \
+    /* Moves by share * length the way the gradient's sign points, staying inside the box. */ \
+    X(signed_step, (float *point, const float *gradient, float share, box inside, size_t count)) \
+    X(round_to_whole, (const float *in, float *out, size_t count)) \
     /* One bit for each value: whether it lies strictly inside the bounds. */ \
     X(record_mask, (const void *values, bool int8, bounds clamp, void *mask, size_t count)) \
     X(apply_mask, (const void *mask, float *values, size_t count))

@@ -187,8 +187,17 @@ bool looks_like_onnx(byte_span bytes) {
     return bytes.size > 1 && bytes.data[0] == 0x08 && bytes.data[1] < 0x40;
 }
 
+/* The parser gives NULL both for a damaged file and when memory runs out. */
+typedef struct {
+    arena *memory;
+    bool exhausted;
+} parser_memory;
+
 static void *allocate(void *memory, size_t bytes) {
-    return arena_alloc(memory, bytes, 1);
+    parser_memory *from = memory;
+    void *block = arena_alloc(from->memory, bytes, 1);
+    from->exhausted |= !block;
+    return block;
 }
 
 static void release(void *memory, void *block) {
@@ -196,8 +205,11 @@ static void release(void *memory, void *block) {
 }
 
 tempr_status onnx_read(tempr_context *ctx, byte_span bytes, tempr_model *model) {
-    ProtobufCAllocator allocator = {allocate, release, &ctx->scratch};
+    parser_memory memory = {&ctx->scratch};
+    ProtobufCAllocator allocator = {allocate, release, &memory};
     const Onnx__Model *file = onnx__model__unpack(&allocator, bytes.size, bytes.data);
+    if (memory.exhausted)
+        return TEMPR_NO_MEMORY;
     onnx_reader r = {.ctx = ctx, .graph = &model->graph, .source = file ? file->graph : NULL};
     const char *notes = NULL;
     for (size_t i = 0; file && i < file->n_opset_import; i++)

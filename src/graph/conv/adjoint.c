@@ -165,7 +165,7 @@ static void run_scatter(const layer *l, const adjoint_conv *a, span s) {
                                         .a_rows = p->out_rows + first, .a_depths = a->channel_offsets,
                                         .b = a->transposed, .b_stride = p->depth,
                                         .c = sums, .c_rows = a->patch_rows});
-        l->kernels->scatter(&(product){.rows = rows, .depth = p->depth, .a = image,
+        kernel_set_fitting(l->kernels, p->run)->scatter(&(product){.rows = rows, .columns = p->run, .depth = p->depth, .a = image,
                                        .a_rows = p->rows + first, .a_depths = p->depths,
                                        .c = sums, .c_rows = a->patch_rows});
     }

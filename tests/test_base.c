@@ -1,0 +1,85 @@
+/* Properties of the small pieces that everything else trusts. */
+#include <math.h>
+
+#include "base/parallel.h"
+#include "base/statistics.h"
+#include "graph/memory_plan.h"
+#include "graph/scale.h"
+#include "support.h"
+
+static void blocks_alive_together_never_overlap(void **state) {
+    rng random = {7};
+    (void)state;
+    for (int round = 0; round < 300; round++) {
+        memory_block blocks[40] = {0};
+        size_t total, sum = 0;
+        for (size_t i = 0; i < COUNT_OF(blocks); i++) {
+            block_use(&blocks[i], 1 + rng_below(&random, 1000), rng_below(&random, 30));
+            block_use(&blocks[i], 0, blocks[i].first + rng_below(&random, 6));
+            sum += blocks[i].bytes;
+        }
+        assert_int_equal(memory_plan(blocks, COUNT_OF(blocks), 16, &total), TEMPR_OK);
+        assert_true(total < sum);
+        for (const memory_block *a = blocks; a < blocks + COUNT_OF(blocks); a++) {
+            assert_true(a->offset % 16 == 0 && a->offset + a->bytes <= total);
+            for (const memory_block *b = blocks; b < a; b++)
+                assert_true(a->last < b->first || b->last < a->first || a->offset + a->bytes <= b->offset ||
+                            b->offset + b->bytes <= a->offset);
+        }
+    }
+}
+
+static void rescaling_stays_within_one_step_of_the_real_product(void **state) {
+    rng random = {3};
+    (void)state;
+    for (int round = 0; round < 100000; round++) {
+        const double factor = exp2(-20 * rng_uniform(&random) + 3);
+        const int32_t value = (int32_t)rng_below(&random, 1 << 24) - (1 << 23);
+        assert_true(fabs(trt_rescale(value, scale_from_real(factor)) - value * factor) < 0.8);
+    }
+}
+
+static void intervals_are_wilsons(void **state) {
+    (void)state;
+    /* Worked out by solving Wilson's quadratic. */
+    assert_float_equal(rate_interval(81, 263).low, 0.2553, 1e-4);
+    assert_float_equal(rate_interval(81, 263).high, 0.3662, 1e-4);
+    assert_float_equal(rate_interval(0, 20).high, 0.1611, 1e-4);
+}
+
+static void numbers_are_read_as_people_type_them(void **state) {
+    static const char *const bad[] = {"", "1/0", "0.5x", "nan", "1,5", "8/"};
+    double value;
+    (void)state;
+    assert_true(parse_number(" 8 / 255 ", &value) && value == 8.0 / 255);
+    assert_true(parse_number("-1e-3", &value) && value == -0.001);
+    for (size_t i = 0; i < COUNT_OF(bad); i++)
+        assert_false(parse_number(bad[i], &value));
+}
+
+static void count_task(void *job, size_t task, int worker) {
+    ((int *)job)[task] += worker < 5 ? 1 : 100;
+}
+
+static void every_task_runs_once(void **state) {
+    tempr_context *ctx = tempr_context_create();
+    (void)state;
+    for (size_t tasks = 0; tasks < 200; tasks++) {
+        int counts[200] = {0};
+        parallel_for(ctx, 1 + (int)tasks % 5, tasks, count_task, counts);
+        for (size_t i = 0; i < COUNT_OF(counts); i++)
+            assert_int_equal(counts[i], i < tasks);
+    }
+    tempr_context_free(ctx);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(blocks_alive_together_never_overlap),
+        cmocka_unit_test(rescaling_stays_within_one_step_of_the_real_product),
+        cmocka_unit_test(intervals_are_wilsons),
+        cmocka_unit_test(numbers_are_read_as_people_type_them),
+        cmocka_unit_test(every_task_runs_once),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
