@@ -46,25 +46,35 @@ static tempr_status run_bench(invocation *c) {
 }
 
 const command commands[] = {
-    {"inspect", "MODEL | DATA...", "describe a model or a data set", TEMPR_INSPECT, NEVER, ALWAYS, NEVER, run_inspect},
-    {"train", "DATA... -o MODEL.onnx", "train a classifier", TEMPR_TRAIN, NEVER, ALWAYS, ALWAYS, run_train},
-    {"compress", "MODEL DATA... -o MODEL.onnx", "quantise a model to int8", TEMPR_COMPRESS, ALWAYS, MAYBE, ALWAYS, run_compress},
+    {"inspect", "MODEL | DATA...", "describe a model or a data set", TEMPR_INSPECT, NEVER, ALWAYS,
+     NEVER, run_inspect},
+    {"train", "DATA... -o MODEL.onnx", "train a classifier", TEMPR_TRAIN, NEVER, ALWAYS, ALWAYS,
+     run_train},
+    {"compress", "MODEL DATA... -o MODEL.onnx", "quantise a model to int8", TEMPR_COMPRESS, ALWAYS,
+     MAYBE, ALWAYS, run_compress},
     {"eval", "MODEL DATA...", "measure accuracy", TEMPR_EVAL, ALWAYS, ALWAYS, NEVER, run_eval},
-    {"predict", "MODEL DATA... [-o OUT.npy|OUT.csv]", "give the model's outputs", TEMPR_PREDICT, ALWAYS, ALWAYS, MAYBE, run_predict},
-    {"audit", "MODEL DATA... -o DIR", "attack the model, and write a report", TEMPR_AUDIT, ALWAYS, ALWAYS, ALWAYS, run_audit},
-    {"export", "MODEL -o DIR|OUT.onnx", "write C99, or ONNX", TEMPR_EXPORT, ALWAYS, NEVER, ALWAYS, run_export},
-    {"bench", "MODEL | --arch NAME", "time inference, attack or training", TEMPR_BENCH, MAYBE, NEVER, NEVER, run_bench},
+    {"predict", "MODEL DATA... [-o OUT.npy|OUT.csv]", "give the model's outputs", TEMPR_PREDICT,
+     ALWAYS, ALWAYS, MAYBE, run_predict},
+    {"audit", "MODEL DATA... -o DIR", "attack the model, and write a report", TEMPR_AUDIT, ALWAYS,
+     ALWAYS, ALWAYS, run_audit},
+    {"export", "MODEL -o DIR|OUT.onnx", "write C99, or ONNX", TEMPR_EXPORT, ALWAYS, NEVER, ALWAYS,
+     run_export},
+    {"bench", "MODEL | --arch NAME", "time inference, attack or training", TEMPR_BENCH, MAYBE,
+     NEVER, NEVER, run_bench},
 };
 
 const size_t command_count = sizeof commands / sizeof *commands;
 
 tempr_status command_run(const command *c, invocation *call) {
     const char *test = tempr_options_get(call->options, "test");
-    const bool inspects_model = c->bit == TEMPR_INSPECT && call->path_count == 1 && is_named_as_model(call->paths[0]);
+    const bool inspects_model =
+        c->bit == TEMPR_INSPECT && call->path_count == 1 && is_named_as_model(call->paths[0]);
     const size_t models = call->path_count > 0 && (c->model != NEVER || inspects_model);
-    tempr_status status = models ? tempr_model_load(call->ctx, call->paths[0], &call->model) : TEMPR_OK;
+    tempr_status status =
+        models ? tempr_model_load(call->ctx, call->paths[0], &call->model) : TEMPR_OK;
     if (status == TEMPR_OK && call->path_count > models)
-        status = tempr_data_load(call->ctx, call->paths + models, call->path_count - models, call->options, &call->data);
+        status = tempr_data_load(call->ctx, call->paths + models, call->path_count - models,
+                                 call->options, &call->data);
     if (status == TEMPR_OK && test) /* in full: --limit samples only the main data */
         status = tempr_data_load(call->ctx, &test, 1, NULL, &call->test);
     return status == TEMPR_OK ? c->run(call) : status;

@@ -32,14 +32,16 @@ static const command *command_named(const char *name) {
 static const tempr_option_info *option_named(const command *c, const char *name, size_t length) {
     const tempr_option_info *option;
     for (size_t i = 0; (option = tempr_option_at(i)); i++)
-        if (option->commands & c->bit && strlen(option->name) == length && !strncmp(option->name, name, length))
+        if (option->commands & c->bit && strlen(option->name) == length &&
+            !strncmp(option->name, name, length))
             break;
     return option;
 }
 
 /* Reads the option at `**at`, and moves past its value. */
 static int parse_option(const command *c, invocation *call, char ***at) {
-    const char *typed = **at, *name = strcmp(typed, "-o") == 0 ? "output" : typed + 1 + (typed[1] == '-');
+    const char *typed = **at,
+               *name = strcmp(typed, "-o") == 0 ? "output" : typed + 1 + (typed[1] == '-');
     const char *equals = strchr(name, '='), *value = equals ? equals + 1 : NULL;
     const tempr_option_info *option = option_named(c, name, strcspn(name, "="));
     if (!option)
@@ -68,8 +70,9 @@ static int parse_arguments(const command *c, invocation *call, char **arguments)
     const size_t least = (c->model == ALWAYS) + (c->data == ALWAYS);
     const char *problem = call->path_count < least                   ? "too few arguments"
                           : c->data == NEVER && call->path_count > 1 ? "too many arguments"
-                          : c->output == ALWAYS && !tempr_options_get(call->options, "output") ? "-o is missing"
-                                                                                               : NULL;
+                          : c->output == ALWAYS && !tempr_options_get(call->options, "output")
+                              ? "-o is missing"
+                              : NULL;
     return problem ? complain("%s; usage: tempr %s %s", problem, c->name, c->usage) : GO_ON;
 }
 
@@ -81,7 +84,8 @@ static int run(const command *c, invocation *call) {
         complain("%s", tempr_message(call->ctx));
         return status == TEMPR_CANCELLED ? INTERRUPTED : BAD_INPUT;
     }
-    char *text = tempr_result_render(call->result, tempr_options_get(call->options, "json") ? TEMPR_JSON : TEMPR_TEXT);
+    char *text = tempr_result_render(
+        call->result, tempr_options_get(call->options, "json") ? TEMPR_JSON : TEMPR_TEXT);
     const bool printed = text && fputs(text, stdout) != EOF && fflush(stdout) == 0;
     free(text);
     if (!printed)
@@ -90,8 +94,10 @@ static int run(const command *c, invocation *call) {
 }
 
 static int invoke(const command *c, int count, char **arguments) {
-    invocation call = {tempr_context_create(), tempr_options_create(), calloc((size_t)count + 1, sizeof(char *))};
-    int outcome = call.ctx && call.options && call.paths ? parse_arguments(c, &call, arguments) : complain("out of memory");
+    invocation call = {tempr_context_create(), tempr_options_create(),
+                       calloc((size_t)count + 1, sizeof(char *))};
+    int outcome = call.ctx && call.options && call.paths ? parse_arguments(c, &call, arguments)
+                                                         : complain("out of memory");
     if (outcome == GO_ON)
         outcome = run(c, &call);
     tempr_result_free(call.result);
@@ -121,5 +127,6 @@ int main(int argc, char **argv) {
         return DONE;
     }
     const command *c = command_named(argv[1]);
-    return c ? invoke(c, argc - 2, argv + 2) : complain("there is no command '%s'; see 'tempr --help'", argv[1]);
+    return c ? invoke(c, argc - 2, argv + 2)
+             : complain("there is no command '%s'; see 'tempr --help'", argv[1]);
 }

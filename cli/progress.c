@@ -37,7 +37,8 @@ static bool report(void *user, const char *stage, size_t done, size_t total) {
     if (!total)
         fprintf(stderr, on_terminal ? "\r%s %zu\033[K" : "%s %zu\n", stage, done);
     else if (on_terminal)
-        fprintf(stderr, "\r%s [%-*.*s] %zu%%\033[K", stage, BAR_WIDTH, filled, "##############################", 100 * done / total);
+        fprintf(stderr, "\r%s [%-*.*s] %zu%%\033[K", stage, BAR_WIDTH, filled,
+                "##############################", 100 * done / total);
     else
         fprintf(stderr, "%s %zu%%\n", stage, 100 * done / total);
     bar_shown = on_terminal;
@@ -46,7 +47,10 @@ static bool report(void *user, const char *stage, size_t done, size_t total) {
 
 void progress_start(tempr_context *ctx) {
     /* A second Ctrl-C ends the process at once. */
-    sigaction(SIGINT, &(struct sigaction){.sa_handler = on_interrupt, .sa_flags = SA_RESETHAND | SA_RESTART}, NULL);
+    sigaction(
+        SIGINT,
+        &(struct sigaction){.sa_handler = on_interrupt, .sa_flags = SA_RESETHAND | SA_RESTART},
+        NULL);
     on_terminal = isatty(STDERR_FILENO);
     is_due();
     tempr_context_on_progress(ctx, report, NULL);

@@ -31,18 +31,22 @@ static shape some_shape(draft *d, int rank) {
 }
 
 static number_format some_format(draft *d) {
-    return (number_format){TEMPR_INT8, 0.01f + 0.1f * rng_uniform(d->random), between(d, INT8_MIN, INT8_MAX)};
+    return (number_format){TEMPR_INT8, 0.01f + 0.1f * rng_uniform(d->random),
+                           between(d, INT8_MIN, INT8_MAX)};
 }
 
 void fill_randomly(void *values, tempr_type type, size_t count, rng *random) {
     for (size_t i = 0; i < count; i++) {
         const float unit = 2 * rng_uniform(random) - 1;
-        element_set(values, type, i, type == TEMPR_FLOAT32 ? unit : floorf(unit * (type == TEMPR_INT8 ? 128.0f : 4000.0f)));
+        element_set(values, type, i,
+                    type == TEMPR_FLOAT32 ? unit
+                                          : floorf(unit * (type == TEMPR_INT8 ? 128.0f : 4000.0f)));
     }
 }
 
 static tempr_status add_input(draft *d, shape of, number_format format) {
-    return graph_add_input(d->ctx, d->graph, "in", of, format, &d->node.inputs[d->node.input_count++]);
+    return graph_add_input(d->ctx, d->graph, "in", of, format,
+                           &d->node.inputs[d->node.input_count++]);
 }
 
 static tempr_status add_constant(draft *d, shape of, number_format format) {
@@ -60,8 +64,11 @@ static void some_window(draft *d, bool dilates) {
     w->dilation_h = w->dilation_w = 1;
     d->node.padding = (padding)between(d, PAD_AS_GIVEN, dilates ? PAD_SAME_LEADING : PAD_TO_COVER);
     if (!usual)
-        *w = (trt_window){.size_h = between(d, 1, 4), .size_w = between(d, 1, 5), .stride_h = between(d, 1, 3),
-                          .stride_w = between(d, 1, 3), .dilation_h = between(d, 1, 1 + dilates),
+        *w = (trt_window){.size_h = between(d, 1, 4),
+                          .size_w = between(d, 1, 5),
+                          .stride_h = between(d, 1, 3),
+                          .stride_w = between(d, 1, 3),
+                          .dilation_h = between(d, 1, 1 + dilates),
                           .dilation_w = between(d, 1, 1 + dilates)};
     if (between(d, 0, 1)) {
         w->pad_top = between(d, 0, 3), w->pad_left = between(d, 0, 3);
@@ -78,22 +85,27 @@ static tempr_status add_parameters(draft *d, shape weights) {
     if (d->int8 && between(d, 0, 2)) {
         NEW(d->graph->memory, added->scales, channels);
         for (int32_t c = 0; c < channels; c++) /* a few multipliers are over one */
-            added->scales[c] = scale * (between(d, 0, 15) ? 0.25f + rng_uniform(d->random) : 400 * spread);
+            added->scales[c] =
+                scale * (between(d, 0, 15) ? 0.25f + rng_uniform(d->random) : 400 * spread);
     }
-    return add_constant(d, (shape){1, {channels}}, (number_format){d->int8 ? TEMPR_INT32 : TEMPR_FLOAT32});
+    return add_constant(d, (shape){1, {channels}},
+                        (number_format){d->int8 ? TEMPR_INT32 : TEMPR_FLOAT32});
 }
 
 static tempr_status draft_conv(draft *d) {
     shape in = some_shape(d, between(d, 0, 4) ? 3 : 2);
     const int32_t form = between(d, 0, 5), channels = shape_last(&in);
     const int32_t groups = form == 0 ? between(d, 2, 3) : form <= 2 ? channels : 1;
-    const int32_t outputs = form == 0 ? groups * some_channels(d) : form <= 2 ? channels * (between(d, 0, 3) ? 1 : 2) : some_channels(d);
+    const int32_t outputs = form == 0   ? groups * some_channels(d)
+                            : form <= 2 ? channels * (between(d, 0, 3) ? 1 : 2)
+                                        : some_channels(d);
     in.dims[in.rank - 1] *= form == 0 ? groups : 1;
     some_window(d, true);
     d->node.groups = groups;
     TRY(add_input(d, in, d->in));
-    return add_parameters(d, (shape){4, {in.rank == 3 ? d->node.window.size_h : 1, d->node.window.size_w,
-                                         shape_last(&in) / groups, outputs}});
+    return add_parameters(d, (shape){4,
+                                     {in.rank == 3 ? d->node.window.size_h : 1,
+                                      d->node.window.size_w, shape_last(&in) / groups, outputs}});
 }
 
 static tempr_status draft_dense(draft *d) {
@@ -115,7 +127,8 @@ static tempr_status draft_binary(draft *d) {
         shape own = full;
         for (int i = 0; broadcasts && i < own.rank; i++)
             own.dims[i] = between(d, 0, 1) ? 1 : own.dims[i];
-        TRY((between(d, 0, 3) ? add_input : add_constant)(d, own, d->int8 ? some_format(d) : FLOAT_FORMAT));
+        TRY((between(d, 0, 3) ? add_input : add_constant)(d, own,
+                                                          d->int8 ? some_format(d) : FLOAT_FORMAT));
     }
     return TEMPR_OK;
 }
@@ -163,17 +176,19 @@ tempr_status make_case(tempr_context *ctx, const op *kind, bool int8, rng *rando
     g->rounding = (rounding)between(&d, ROUNDING_TFLM, ROUNDING_ONNX);
     if (int8) {
         d.in = some_format(&d);
-        d.out = kind->quantization == QUANTIZE_FIXED ? kind->fixed : kind->quantization == QUANTIZE_AS_INPUT ? d.in : some_format(&d);
+        d.out = kind->quantization == QUANTIZE_FIXED      ? kind->fixed
+                : kind->quantization == QUANTIZE_AS_INPUT ? d.in
+                                                          : some_format(&d);
     }
     d.node.clamped = kind == &op_clip || (kind->takes_clamp && between(&d, 0, 1));
     d.node.clamp = between(&d, 0, 1) ? (bounds){0, FLT_MAX} : (bounds){-0.5f, 0.8f};
-    TRY((kind == &op_conv                                    ? draft_conv
-         : kind == &op_dense                                 ? draft_dense
+    TRY((kind == &op_conv                                   ? draft_conv
+         : kind == &op_dense                                ? draft_dense
          : kind == &op_max_pool || kind == &op_average_pool ? draft_pool
-         : kind == &op_concat                                ? draft_concat
-         : kind == &op_batch_norm                            ? draft_batch_norm
-         : kind->inputs == 2                                 ? draft_binary
-                                                             : draft_unary)(&d));
+         : kind == &op_concat                               ? draft_concat
+         : kind == &op_batch_norm                           ? draft_batch_norm
+         : kind->inputs == 2                                ? draft_binary
+                                                            : draft_unary)(&d));
     int value;
     TRY(graph_add(ctx, g, d.node, d.out, &value));
     /* Gradients start at the logits, so a softmax or the like must not come last. */

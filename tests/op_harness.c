@@ -26,9 +26,9 @@ typedef struct {
     int samples;
 } trial;
 
-#define REQUIRE(condition, ...)                              \
-    do {                                                     \
-        if (!(condition))                                    \
+#define REQUIRE(condition, ...)                                \
+    do {                                                       \
+        if (!(condition))                                      \
             return FAIL(t->ctx, TEMPR_BAD_MODEL, __VA_ARGS__); \
     } while (0)
 
@@ -40,7 +40,8 @@ static tempr_status start(trial *t, engine_mode mode) {
     t->samples = 1 + (int)rng_below(&t->random, (size_t)MIN(e->chunk, 11));
     for (size_t i = 0; i < g->inputs.count; i++) {
         const tensor *in = &g->tensors[g->inputs.items[i]];
-        fill_randomly(workspace_value(e->workspaces, g->inputs.items[i]), in->format.type, t->samples * tensor_size(in), &t->random);
+        fill_randomly(workspace_value(e->workspaces, g->inputs.items[i]), in->format.type,
+                      t->samples * tensor_size(in), &t->random);
     }
     workspace_forward(e->workspaces, t->samples, (rng){1});
     return TEMPR_OK;
@@ -58,15 +59,18 @@ static tempr_status check_forward(trial *t) {
         for (size_t i = 0; i < g->inputs.count; i++) {
             const int input = g->inputs.items[i];
             const size_t bytes = tensor_bytes(&g->tensors[input]);
-            memcpy(device + plan.offsets[input], (char *)workspace_value(t->engine->workspaces, input) + sample * bytes, bytes);
+            memcpy(device + plan.offsets[input],
+                   (char *)workspace_value(t->engine->workspaces, input) + sample * bytes, bytes);
         }
         device_plan_run(&plan, device);
         const void *wanted = device + plan.offsets[g->outputs.items[0]];
-        const void *got = (const char *)workspace_output(t->engine->workspaces) + sample * tensor_bytes(out);
+        const void *got =
+            (const char *)workspace_output(t->engine->workspaces) + sample * tensor_bytes(out);
         const double terms = (double)node_cost(g, g->nodes).macs / (double)tensor_size(out);
         const double tolerance = is_int8(out) ? 0 : FORWARD_TOLERANCE * sqrt(1 + terms);
         for (size_t i = 0; i < tensor_size(out); i++) {
-            const double a = element_get(got, out->format.type, i), b = element_get(wanted, out->format.type, i);
+            const double a = element_get(got, out->format.type, i),
+                         b = element_get(wanted, out->format.type, i);
             REQUIRE(fabs(a - b) <= tolerance, "output %zu is %g, not %g", i, a, b);
         }
     }
@@ -77,15 +81,16 @@ static size_t output_count(const trial *t) {
     return t->samples * tensor_size(graph_output(t->graph));
 }
 
-static tempr_status outputs_at(trial *t, float *values, const float *origin, const float *direction, size_t count,
-                               float distance, float **outputs) {
+static tempr_status outputs_at(trial *t, float *values, const float *origin, const float *direction,
+                               size_t count, float distance, float **outputs) {
     const layer *l = &t->engine->stages[0].layer;
     for (size_t i = 0; i < count; i++)
         values[i] = origin[i] + distance * direction[i];
     if (l->node->op->repack)
         l->node->op->repack(l);
     workspace_forward(t->engine->workspaces, t->samples, (rng){1});
-    ALLOCATE(*outputs, arena_copy(&t->ctx->scratch, workspace_output(t->engine->workspaces), output_count(t) * sizeof(float)));
+    ALLOCATE(*outputs, arena_copy(&t->ctx->scratch, workspace_output(t->engine->workspaces),
+                                  output_count(t) * sizeof(float)));
     return TEMPR_OK;
 }
 
@@ -100,7 +105,8 @@ static tempr_status check_derivative(trial *t, int value, int parameter) {
     NEW(memory, gradients, e->gradient_floats);
     fill_randomly(direction, TEMPR_FLOAT32, count, &t->random);
     for (int i = 0; i < 3; i++)
-        TRY(outputs_at(t, values, origin, direction, count, (const float[]){-NUDGE, NUDGE, 0}[i], &at[i]));
+        TRY(outputs_at(t, values, origin, direction, count, (const float[]){-NUDGE, NUDGE, 0}[i],
+                       &at[i]));
 
     /* An output that crosses a kink within the nudge has no derivative to compare. */
     float *weights = workspace_gradient(e->workspaces, e->logits);
@@ -122,7 +128,8 @@ static tempr_status check_derivative(trial *t, int value, int parameter) {
     for (size_t i = 0; i < count; i++)
         predicted += (double)gradient[i] * direction[i];
     REQUIRE(fabs(measured - predicted) <= GRADIENT_TOLERANCE * (sqrt(energy) + 0.01),
-            "along %s %d the derivative is %g, not %g", parameter ? "parameter" : "input", value, predicted, measured);
+            "along %s %d the derivative is %g, not %g", parameter ? "parameter" : "input", value,
+            predicted, measured);
     return TEMPR_OK;
 }
 
@@ -166,10 +173,12 @@ int main(int argc, char **argv) {
         options->isa = kernel_set_at(set)->name;
         options->threads = 1;
         for (size_t i = 0; i < COUNT_OF(ops); i++)
-            for (size_t number = 0; number < cases * (ops[i] == &op_conv ? 8 : 1); number++, run++) {
+            for (size_t number = 0; number < cases * (ops[i] == &op_conv ? 8 : 1);
+                 number++, run++) {
                 call_begin(ctx, options);
                 if (call_end(ctx, run_case(ctx, ops[i], number)) != TEMPR_OK && failed++ < 20)
-                    printf("%s, case %zu, %s: %s\n", ops[i]->name, number, options->isa, tempr_message(ctx));
+                    printf("%s, case %zu, %s: %s\n", ops[i]->name, number, options->isa,
+                           tempr_message(ctx));
             }
         printf("%s ", options->isa);
     }

@@ -15,8 +15,10 @@ typedef struct {
     tempr_result *results[RESULTS];
 } pipeline;
 
-static inline tempr_status pipeline_run(pipeline *p, const char *epochs, tempr_progress progress, void *user) {
-    const char *const settings[][2] = {{"arch", "conv(4) bn relu"}, {"epochs", epochs}, {"steps", "2"}, {"channels", "last"}};
+static inline tempr_status pipeline_run(pipeline *p, const char *epochs, tempr_progress progress,
+                                        void *user) {
+    const char *const settings[][2] = {
+        {"arch", "conv(4) bn relu"}, {"epochs", epochs}, {"steps", "2"}, {"channels", "last"}};
     ALLOCATE(p->ctx, tempr_context_create());
     ALLOCATE(p->options, tempr_options_create());
     tempr_context *ctx = p->ctx;
@@ -25,7 +27,8 @@ static inline tempr_status pipeline_run(pipeline *p, const char *epochs, tempr_p
         TRY(tempr_options_set(ctx, p->options, settings[i][0], settings[i][1]));
     TRY(tempr_data_load(ctx, (const char *[]){"data.npz"}, 1, NULL, &p->data));
     TRY(tempr_train(ctx, p->data, NULL, p->options, &p->trained, &p->results[TRAINED]));
-    TRY(tempr_compress(ctx, p->trained, p->data, NULL, NULL, &p->compressed, &p->results[COMPRESSED]));
+    TRY(tempr_compress(ctx, p->trained, p->data, NULL, NULL, &p->compressed,
+                       &p->results[COMPRESSED]));
     TRY(tempr_model_save(ctx, p->compressed, "model.onnx"));
     TRY(tempr_model_load(ctx, "model.onnx", &p->loaded));
     TRY(tempr_eval(ctx, p->loaded, p->data, NULL, &p->results[EVALUATED]));

@@ -28,7 +28,8 @@ static tempr_status load(tempr_context *ctx, char **arguments, subject *s) {
     TRY(model_create(&s->model));
     TRY(data_read(ctx, (const char *const *)arguments + 1, 1, &s->data));
     TRY(strchr(arguments[0], '(')
-            ? network_build(ctx, arguments[0], s->data.shape, (int32_t)s->data.labels.names.count, &s->model->graph)
+            ? network_build(ctx, arguments[0], s->data.shape, (int32_t)s->data.labels.names.count,
+                            &s->model->graph)
             : model_read(ctx, arguments[0], s->model));
     TRY(map_classes(ctx, s->model, &s->data, &s->classes));
     return feed_open(ctx, s->model, &s->data, &s->feed);
@@ -41,10 +42,12 @@ static void take_gradient(void *job, chunk c) {
     float logits[256];
     for (int i = 0; i < c.samples; i++) {
         workspace_real_logits(c.space, i, logits);
-        cross_entropy(s->classes.truth, c.first + i, logits, outputs, workspace_gradient(c.space, e->logits) + i * outputs);
+        cross_entropy(s->classes.truth, c.first + i, logits, outputs,
+                      workspace_gradient(c.space, e->logits) + i * outputs);
     }
     workspace_backward(c.space, c.samples, (rng){0}, NULL);
-    memcpy(s->gradients + c.first * s->feed.size, workspace_gradient(c.space, e->graph->inputs.items[0]),
+    memcpy(s->gradients + c.first * s->feed.size,
+           workspace_gradient(c.space, e->graph->inputs.items[0]),
            c.samples * s->feed.size * sizeof(float));
 }
 
@@ -54,14 +57,18 @@ static tempr_status write_gradient(tempr_context *ctx, subject *s, const char *p
     NEW(&ctx->scratch, s->gradients, s->data.count * s->feed.size);
     TRY(feed_run(ctx, &s->feed, e, NULL, take_gradient, s));
     return file_write(ctx, path, write_npy,
-                      &(named_array){NULL, s->data.count, graph_input(e->graph)->shape, TEMPR_FLOAT32, s->gradients});
+                      &(named_array){NULL, s->data.count, graph_input(e->graph)->shape,
+                                     TEMPR_FLOAT32, s->gradients});
 }
 
-static tempr_status take_steps(tempr_context *ctx, subject *s, bool adam, const char *path, long steps) {
+static tempr_status take_steps(tempr_context *ctx, subject *s, bool adam, const char *path,
+                               long steps) {
     trainer *t;
     size_t *rows;
     TRY(sample_rows(ctx, s->data.count, s->data.count, &rows));
-    TRY(trainer_create(ctx, &s->feed, (trainer_settings){adam, 0.9f, 0.1f, s->data.count, cross_entropy, s->classes.truth}, &t));
+    TRY(trainer_create(
+        ctx, &s->feed,
+        (trainer_settings){adam, 0.9f, 0.1f, s->data.count, cross_entropy, s->classes.truth}, &t));
     while (steps-- > 0)
         trainer_step(ctx, t, rows, s->data.count, 0.01f);
     TRY(model_create(&s->frozen));
@@ -75,7 +82,8 @@ static void exercise(tempr_context *ctx, const tempr_model *model) {
     engine *e;
     for (size_t i = 0; i < g->tensor_count; i++)
         work += 16 * tensor_size(&g->tensors[i]);
-    if (work < MOST_MACS_RUN && engine_create(ctx, &ctx->scratch, g, ENGINE_INPUT_GRADIENT, &e) == TEMPR_OK) {
+    if (work < MOST_MACS_RUN &&
+        engine_create(ctx, &ctx->scratch, g, ENGINE_INPUT_GRADIENT, &e) == TEMPR_OK) {
         workspace_forward(e->workspaces, 1, (rng){0});
         workspace_backward(e->workspaces, 1, (rng){0}, NULL);
     }
@@ -86,9 +94,12 @@ static bool survives(tempr_context *ctx, bool is_model, const char *path) {
     tempr_model *model = NULL;
     tempr_data *data = NULL;
     tempr_result *result = NULL;
-    const bool refused = is_model ? tempr_model_load(ctx, path, &model) || tempr_inspect_model(ctx, model, NULL, &result)
-                                  : tempr_data_load(ctx, &path, 1, NULL, &data) || tempr_inspect_data(ctx, data, NULL, &result);
-    const bool explained = !refused || (*tempr_message(ctx) && !strstr(tempr_message(ctx), "out of memory"));
+    const bool refused = is_model ? tempr_model_load(ctx, path, &model) ||
+                                        tempr_inspect_model(ctx, model, NULL, &result)
+                                  : tempr_data_load(ctx, &path, 1, NULL, &data) ||
+                                        tempr_inspect_data(ctx, data, NULL, &result);
+    const bool explained =
+        !refused || (*tempr_message(ctx) && !strstr(tempr_message(ctx), "out of memory"));
     if (model && !refused) {
         call_begin(ctx, NULL);
         exercise(ctx, model);
@@ -111,7 +122,8 @@ static tempr_status mutate(tempr_context *ctx, bool is_model, char **arguments, 
         memcpy(copy, original.data, original.size);
         for (size_t changes = 1 + rng_below(&random, 4); changes > 0; changes--)
             copy[rng_below(&random, original.size)] =
-                changes % 2 ? extremes[rng_below(&random, sizeof extremes)] : (uint8_t)rng_next(&random);
+                changes % 2 ? extremes[rng_below(&random, sizeof extremes)]
+                            : (uint8_t)rng_next(&random);
         FILE *out = fopen(arguments[1], "wb");
         if (!out)
             return FAIL(ctx, TEMPR_IO, "cannot write %s", arguments[1]);
@@ -130,7 +142,8 @@ static tempr_status run(tempr_context *ctx, char **arguments, subject *s) {
     TRY(load(ctx, arguments + 1, s));
     if (strcmp(verb, "gradient") == 0)
         return write_gradient(ctx, s, arguments[3]);
-    return take_steps(ctx, s, strcmp(verb, "adamw") == 0, arguments[3], strtol(arguments[4], NULL, 10));
+    return take_steps(ctx, s, strcmp(verb, "adamw") == 0, arguments[3],
+                      strtol(arguments[4], NULL, 10));
 }
 
 int main(int argc, char **argv) {

@@ -13,7 +13,8 @@ static tempr_status run(tempr_context *ctx, const char *path) {
     TRY(file_read(ctx, &ctx->scratch, path, SIZE_MAX, &bytes));
     TRY(tflite_read(ctx, bytes, &g));
     TRY(engine_create(ctx, &ctx->scratch, &g, ENGINE_INFER, &e));
-    for (size_t count; (count = fread(workspace_input(e->workspaces), tensor_bytes(graph_input(&g)), (size_t)e->chunk, stdin));) {
+    for (size_t count; (count = fread(workspace_input(e->workspaces), tensor_bytes(graph_input(&g)),
+                                      (size_t)e->chunk, stdin));) {
         workspace_forward(e->workspaces, (int)count, (rng){0});
         fwrite(workspace_output(e->workspaces), tensor_bytes(graph_output(&g)), count, stdout);
     }

@@ -26,15 +26,19 @@ static inline int enter_folder(void **state) {
         y[i / PIXELS] = i / PIXELS % 2;
         x[i] = (uint8_t)(rng_below(&random, 150) + (y[i / PIXELS] == i % 2 ? 100 : 0));
     }
-    const named_array arrays[] = {{"x.npy", PICTURES, {2, {6, 6}}, TEMPR_UINT8, x}, {"y.npy", PICTURES, {0}, TEMPR_UINT8, y}, {0}};
+    const named_array arrays[] = {{"x.npy", PICTURES, {2, {6, 6}}, TEMPR_UINT8, x},
+                                  {"y.npy", PICTURES, {0}, TEMPR_UINT8, y},
+                                  {0}};
     tempr_context *ctx = tempr_context_create();
-    const bool ready = ctx && mkdtemp(folder) && chdir(folder) == 0 && file_write(ctx, "data.npz", write_npz, arrays) == TEMPR_OK;
+    const bool ready = ctx && mkdtemp(folder) && chdir(folder) == 0 &&
+                       file_write(ctx, "data.npz", write_npz, arrays) == TEMPR_OK;
     tempr_context_free(ctx);
     *state = folder;
     return !ready;
 }
 
-static inline int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *place) {
+static inline int remove_entry(const char *path, const struct stat *info, int kind,
+                               struct FTW *place) {
     (void)info, (void)kind, (void)place;
     return remove(path);
 }

@@ -8,13 +8,16 @@ static void the_pipeline_learns_and_reports(void **state) {
     double accuracy, audited;
     (void)state;
     assert_int_equal(pipeline_run(&p, "40", NULL, NULL), TEMPR_OK);
-    assert_true(tempr_result_number(p.results[EVALUATED], "accuracy", &accuracy) && accuracy > 0.95);
-    assert_true(tempr_result_number(p.results[AUDITED], "checks.accuracy.accuracy", &audited) && audited == accuracy);
+    assert_true(tempr_result_number(p.results[EVALUATED], "accuracy", &accuracy) &&
+                accuracy > 0.95);
+    assert_true(tempr_result_number(p.results[AUDITED], "checks.accuracy.accuracy", &audited) &&
+                audited == accuracy);
     assert_false(tempr_result_number(p.results[AUDITED], "checks.nothing", &audited));
     assert_true(tempr_result_passed(p.results[AUDITED]));
 
     const tempr_tensor_info input = tempr_model_input(p.loaded);
-    assert_true(input.type == TEMPR_INT8 && input.count == PIXELS && input.scale == 1 && input.zero_point == -128);
+    assert_true(input.type == TEMPR_INT8 && input.count == PIXELS && input.scale == 1 &&
+                input.zero_point == -128);
     int8_t pictures[2][PIXELS], scores[2][2];
     for (size_t i = 0; i < sizeof pictures; i++)
         pictures[i / PIXELS][i % PIXELS] = (int8_t)(i / PIXELS == i % 2 ? 47 : -53);

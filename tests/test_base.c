@@ -23,8 +23,8 @@ static void blocks_alive_together_never_overlap(void **state) {
         for (const memory_block *a = blocks; a < blocks + COUNT_OF(blocks); a++) {
             assert_true(a->offset % 16 == 0 && a->offset + a->bytes <= total);
             for (const memory_block *b = blocks; b < a; b++)
-                assert_true(a->last < b->first || b->last < a->first || a->offset + a->bytes <= b->offset ||
-                            b->offset + b->bytes <= a->offset);
+                assert_true(a->last < b->first || b->last < a->first ||
+                            a->offset + a->bytes <= b->offset || b->offset + b->bytes <= a->offset);
         }
     }
 }

@@ -12,7 +12,8 @@
 
 #include <stdlib.h>
 
-static tempr_status begin(tempr_context *ctx, const tempr_options *options, const char *command, tempr_result **result) {
+static tempr_status begin(tempr_context *ctx, const tempr_options *options, const char *command,
+                          tempr_result **result) {
     call_begin(ctx, options);
     return result_create(command, result);
 }
@@ -35,11 +36,14 @@ static tempr_status keep_model(tempr_status status, tempr_model **model) {
 }
 
 /* Runs `command` with the new result in `*result`. */
-#define COMMAND(name, command) end(ctx, begin(ctx, options, name, result) ? TEMPR_NO_MEMORY : (command), result)
+#define COMMAND(name, command) \
+    end(ctx, begin(ctx, options, name, result) ? TEMPR_NO_MEMORY : (command), result)
 
 tempr_status tempr_model_load(tempr_context *ctx, const char *path, tempr_model **model) {
     call_begin(ctx, NULL);
-    return call_end(ctx, keep_model(model_create(model) ? TEMPR_NO_MEMORY : model_read(ctx, path, *model), model));
+    return call_end(
+        ctx,
+        keep_model(model_create(model) ? TEMPR_NO_MEMORY : model_read(ctx, path, *model), model));
 }
 
 tempr_status tempr_model_save(tempr_context *ctx, tempr_model *model, const char *path) {
@@ -47,8 +51,8 @@ tempr_status tempr_model_save(tempr_context *ctx, tempr_model *model, const char
     return call_end(ctx, model_write(ctx, model, path));
 }
 
-tempr_status tempr_data_load(tempr_context *ctx, const char *const *sources, size_t count, const tempr_options *options,
-                             tempr_data **data) {
+tempr_status tempr_data_load(tempr_context *ctx, const char *const *sources, size_t count,
+                             const tempr_options *options, tempr_data **data) {
     call_begin(ctx, options);
     *data = calloc(1, sizeof **data);
     const tempr_status status = *data ? data_read(ctx, sources, count, *data) : TEMPR_NO_MEMORY;
@@ -64,13 +68,13 @@ static tempr_status inspect_model(tempr_context *ctx, const tempr_model *model, 
     return describe_model(ctx, model, r, r->root, result_table(r, "Model", NULL, NULL));
 }
 
-tempr_status tempr_inspect_model(tempr_context *ctx, const tempr_model *model, const tempr_options *options,
-                                 tempr_result **result) {
+tempr_status tempr_inspect_model(tempr_context *ctx, const tempr_model *model,
+                                 const tempr_options *options, tempr_result **result) {
     return COMMAND("inspect", inspect_model(ctx, model, *result));
 }
 
-tempr_status tempr_inspect_data(tempr_context *ctx, const tempr_data *data, const tempr_options *options,
-                                tempr_result **result) {
+tempr_status tempr_inspect_data(tempr_context *ctx, const tempr_data *data,
+                                const tempr_options *options, tempr_result **result) {
     return COMMAND("inspect", describe_data(ctx, data, *result));
 }
 
@@ -78,7 +82,8 @@ static tempr_status check_if_saving(tempr_context *ctx, command_inputs inputs) {
     return ctx->options->output ? check_model_output(ctx, ctx->options->output, inputs) : TEMPR_OK;
 }
 
-static tempr_status save_and_describe(tempr_context *ctx, tempr_model *model, const char *path, tempr_result *r) {
+static tempr_status save_and_describe(tempr_context *ctx, tempr_model *model, const char *path,
+                                      tempr_result *r) {
     if (path) {
         TRY(model_write(ctx, model, path));
         result_finding(r, FINDING_NOTE, "Wrote %s", path);
@@ -86,33 +91,39 @@ static tempr_status save_and_describe(tempr_context *ctx, tempr_model *model, co
     return describe_model(ctx, model, r, result_set(r, r->root, "model", json_object()), NULL);
 }
 
-static tempr_status run_train(tempr_context *ctx, const tempr_data *data, const tempr_data *test, tempr_model **trained,
-                              tempr_result *r) {
+static tempr_status run_train(tempr_context *ctx, const tempr_data *data, const tempr_data *test,
+                              tempr_model **trained, tempr_result *r) {
     TRY(check_if_saving(ctx, (command_inputs){NULL, data, test}));
     TRY(train(ctx, data, test, trained, r));
     return save_and_describe(ctx, *trained, ctx->options->output, r);
 }
 
-tempr_status tempr_train(tempr_context *ctx, const tempr_data *data, const tempr_data *test, const tempr_options *options,
-                         tempr_model **trained, tempr_result **result) {
+tempr_status tempr_train(tempr_context *ctx, const tempr_data *data, const tempr_data *test,
+                         const tempr_options *options, tempr_model **trained,
+                         tempr_result **result) {
     *trained = NULL;
     return keep_model(COMMAND("train", run_train(ctx, data, test, trained, *result)), trained);
 }
 
-static tempr_status run_compress(tempr_context *ctx, command_inputs in, tempr_model **compressed, tempr_result *r) {
+static tempr_status run_compress(tempr_context *ctx, command_inputs in, tempr_model **compressed,
+                                 tempr_result *r) {
     TRY(check_if_saving(ctx, in));
     TRY(model_create(compressed));
     TRY(compress_model(ctx, in.model, in.data, in.test, *compressed, r));
     return save_and_describe(ctx, *compressed, ctx->options->output, r);
 }
 
-tempr_status tempr_compress(tempr_context *ctx, const tempr_model *model, const tempr_data *data, const tempr_data *test,
-                            const tempr_options *options, tempr_model **compressed, tempr_result **result) {
+tempr_status tempr_compress(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
+                            const tempr_data *test, const tempr_options *options,
+                            tempr_model **compressed, tempr_result **result) {
     *compressed = NULL;
-    return keep_model(COMMAND("compress", run_compress(ctx, (command_inputs){model, data, test}, compressed, *result)), compressed);
+    return keep_model(COMMAND("compress", run_compress(ctx, (command_inputs){model, data, test},
+                                                       compressed, *result)),
+                      compressed);
 }
 
-static tempr_status run_eval(tempr_context *ctx, const tempr_model *model, const tempr_data *data, tempr_result *r) {
+static tempr_status run_eval(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
+                             tempr_result *r) {
     text_list fields = {0};
     evaluation e;
     TRY(text_list_split(&ctx->scratch, &fields, SCORE_FIELDS));
@@ -124,32 +135,35 @@ static tempr_status run_eval(tempr_context *ctx, const tempr_model *model, const
     return requirements_apply(ctx, r, r->root);
 }
 
-tempr_status tempr_eval(tempr_context *ctx, const tempr_model *model, const tempr_data *data, const tempr_options *options,
-                        tempr_result **result) {
+tempr_status tempr_eval(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
+                        const tempr_options *options, tempr_result **result) {
     return COMMAND("eval", run_eval(ctx, model, data, *result));
 }
 
-tempr_status tempr_predict(tempr_context *ctx, const tempr_model *model, const tempr_data *data, const char *path,
-                           const tempr_options *options, tempr_result **result) {
+tempr_status tempr_predict(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
+                           const char *path, const tempr_options *options, tempr_result **result) {
     return COMMAND("predict", predict(ctx, model, data, path, *result));
 }
 
-static tempr_status run_audit(tempr_context *ctx, const tempr_model *model, const tempr_data *data, const char *directory,
-                              tempr_result *r) {
+static tempr_status run_audit(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
+                              const char *directory, tempr_result *r) {
     const char *examples;
     ALLOCATE(examples, arena_printf(&ctx->scratch, "%s/adversarial.npz", directory));
     TRY(check_output_file(ctx, examples, (command_inputs){model, data}));
     return audit(ctx, model, data, directory, r);
 }
 
-tempr_status tempr_audit(tempr_context *ctx, const tempr_model *model, const tempr_data *data, const char *directory,
-                         const tempr_options *options, tempr_result **result) {
+tempr_status tempr_audit(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
+                         const char *directory, const tempr_options *options,
+                         tempr_result **result) {
     return COMMAND("audit", run_audit(ctx, model, data, directory, *result));
 }
 
-static tempr_status run_export(tempr_context *ctx, const tempr_model *model, const char *path, tempr_result *r) {
+static tempr_status run_export(tempr_context *ctx, const tempr_model *model, const char *path,
+                               tempr_result *r) {
     if (has_suffix(path, ".tflite"))
-        return FAIL(ctx, TEMPR_UNSUPPORTED, "tempr does not write TFLite; give a folder for C, or a name ending in .onnx");
+        return FAIL(ctx, TEMPR_UNSUPPORTED,
+                    "tempr does not write TFLite; give a folder for C, or a name ending in .onnx");
     if (!has_suffix(path, ".onnx"))
         return export_c(ctx, model, path, r);
     /* A shallow copy takes the new path and hash, and leaves the caller's model as it is. */
@@ -161,11 +175,12 @@ static tempr_status run_export(tempr_context *ctx, const tempr_model *model, con
     return status;
 }
 
-tempr_status tempr_export(tempr_context *ctx, const tempr_model *model, const char *path, const tempr_options *options,
-                          tempr_result **result) {
+tempr_status tempr_export(tempr_context *ctx, const tempr_model *model, const char *path,
+                          const tempr_options *options, tempr_result **result) {
     return COMMAND("export", run_export(ctx, model, path, *result));
 }
 
-tempr_status tempr_bench(tempr_context *ctx, const tempr_model *model, const tempr_options *options, tempr_result **result) {
+tempr_status tempr_bench(tempr_context *ctx, const tempr_model *model, const tempr_options *options,
+                         tempr_result **result) {
     return COMMAND("bench", bench(ctx, model, *result));
 }

@@ -27,21 +27,25 @@ typedef struct {
     trainer *trainer;
 } workload;
 
-static tempr_status make_samples(tempr_context *ctx, const tempr_model *model, size_t count, workload *w) {
+static tempr_status make_samples(tempr_context *ctx, const tempr_model *model, size_t count,
+                                 workload *w) {
     const tensor *input = graph_input(&model->graph);
     rng random = rng_for(ctx->options->seed, RANDOM_SYNTHETIC);
     w->data = (tempr_data){.count = count, .shape = input->shape, .type = input->format.type};
     if (count * tensor_bytes(input) > MOST_DATA_BYTES)
-        return FAIL(ctx, TEMPR_BAD_OPTION, "--batch: %zu samples are over the limit for data", count);
+        return FAIL(ctx, TEMPR_BAD_OPTION, "--batch: %zu samples are over the limit for data",
+                    count);
     ALLOCATE(w->data.samples, arena_alloc(&ctx->scratch, count, tensor_bytes(input)));
     NEW(&ctx->scratch, w->rows, count);
     NEW(&ctx->scratch, w->truth, count);
     for (size_t i = 0; i < count * tensor_size(input); i++)
         element_set(w->data.samples, w->data.type, i,
-                    is_int8(input) ? (double)rng_below(&random, 256) + INT8_MIN : rng_uniform(&random));
+                    is_int8(input) ? (double)rng_below(&random, 256) + INT8_MIN
+                                   : rng_uniform(&random));
     for (size_t row = 0; row < count; row++) {
         w->rows[row] = row;
-        w->truth[row] = (int32_t)rng_below(&random, MAX(tensor_size(graph_output(&model->graph)), 2));
+        w->truth[row] =
+            (int32_t)rng_below(&random, MAX(tensor_size(graph_output(&model->graph)), 2));
     }
     TRY(feed_open_scaled(ctx, model, &w->data, (input_scaling){0}, &w->feed));
     w->feed.quantized = is_int8(input);
@@ -63,7 +67,8 @@ static tempr_status prepare_attack(tempr_context *ctx, workload *w) {
     w->run = (attack_run){ATTACK_STEPS, AIM_AT_ALL};
     w->attack = (gradient_attack){&w->run, 1, .never_stops = true, .truth = w->truth};
     NEW(&ctx->scratch, w->fooled, w->data.count);
-    TRY(threat_in_range(ctx, &w->feed, int8 ? (bounds){INT8_MIN, INT8_MAX} : (bounds){0, 1}, ATTACK_RADIUS, &w->threat));
+    TRY(threat_in_range(ctx, &w->feed, int8 ? (bounds){INT8_MIN, INT8_MAX} : (bounds){0, 1},
+                        ATTACK_RADIUS, &w->threat));
     return attack_prepare(ctx, &w->feed, &w->attack);
 }
 
@@ -72,7 +77,9 @@ static tempr_status run_attack(tempr_context *ctx, workload *w) {
 }
 
 static tempr_status prepare_train(tempr_context *ctx, workload *w) {
-    return trainer_create(ctx, &w->feed, (trainer_settings){false, 0.9f, 0, w->data.count, cross_entropy, w->truth}, &w->trainer);
+    return trainer_create(
+        ctx, &w->feed, (trainer_settings){false, 0.9f, 0, w->data.count, cross_entropy, w->truth},
+        &w->trainer);
 }
 
 static tempr_status run_train(tempr_context *ctx, workload *w) {
@@ -93,7 +100,8 @@ static const mode modes[] = {
     {"train", "training samples", TRAIN_BATCH, 1, prepare_train, run_train},
 };
 
-static tempr_status time_mode(tempr_context *ctx, const tempr_model *model, const mode *m, tempr_result *r) {
+static tempr_status time_mode(tempr_context *ctx, const tempr_model *model, const mode *m,
+                              tempr_result *r) {
     const size_t batch = ctx->options->batch ? (size_t)ctx->options->batch : m->batch;
     const double wanted = ctx->options->seconds;
     workload w = {0};
@@ -104,27 +112,34 @@ static tempr_status time_mode(tempr_context *ctx, const tempr_model *model, cons
     TRY(m->run(ctx, &w)); /* starts the threads, and touches all memory */
     for (const double start = seconds_now(); elapsed < wanted; elapsed = seconds_now() - start)
         for (size_t burst = 1 + calls / 16; burst > 0; burst--, calls++) {
-            TRY(burst == 1 ? report_progress(ctx, "timing", (size_t)(1000 * elapsed), (size_t)(1000 * wanted)) : TEMPR_OK);
+            TRY(burst == 1 ? report_progress(ctx, "timing", (size_t)(1000 * elapsed),
+                                             (size_t)(1000 * wanted))
+                           : TEMPR_OK);
             TRY(m->run(ctx, &w));
         }
     const double rate = (double)(calls * batch * m->passes) / elapsed;
     const int threads = parallel_workers(ctx);
-    result_merge(r, r->root, json_pack("{ss sf sf sI si ss sI}", "mode", m->name, "samples_per_second", rate, "seconds", elapsed,
-                                       "batch", (json_int_t)batch, "threads", threads, "isa", w.feed.kernels->name, "macs",
-                                       (json_int_t)graph_total_cost(&model->graph).macs));
-    result_finding(r, FINDING_NOTE, "%s %s a second (%.4g microseconds each), at batch %zu on %d thread%s with %s.",
-                   with_commas((size_t)rate).text, m->counted, 1e6 / rate, batch, threads, threads > 1 ? "s" : "",
-                   w.feed.kernels->name);
+    result_merge(r, r->root,
+                 json_pack("{ss sf sf sI si ss sI}", "mode", m->name, "samples_per_second", rate,
+                           "seconds", elapsed, "batch", (json_int_t)batch, "threads", threads,
+                           "isa", w.feed.kernels->name, "macs",
+                           (json_int_t)graph_total_cost(&model->graph).macs));
+    result_finding(r, FINDING_NOTE,
+                   "%s %s a second (%.4g microseconds each), at batch %zu on %d thread%s with %s.",
+                   with_commas((size_t)rate).text, m->counted, 1e6 / rate, batch, threads,
+                   threads > 1 ? "s" : "", w.feed.kernels->name);
     return TEMPR_OK;
 }
 
 /* A copy that may be changed: of the model, or of the preset, with live batch norm for training. */
-static tempr_status make_subject(tempr_context *ctx, const tempr_model *model, bool trains, graph *subject) {
+static tempr_status make_subject(tempr_context *ctx, const tempr_model *model, bool trains,
+                                 graph *subject) {
     const char *arch = ctx->options->arch;
     const preset *known = arch ? preset_named(arch) : NULL;
     graph built = {.memory = subject->memory};
     if (model ? arch != NULL : !known)
-        return FAIL(ctx, TEMPR_BAD_OPTION, "give either a MODEL, or --arch with a preset (%s)", preset_names(&ctx->scratch));
+        return FAIL(ctx, TEMPR_BAD_OPTION, "give either a MODEL, or --arch with a preset (%s)",
+                    preset_names(&ctx->scratch));
     if (model)
         return graph_copy_frozen(ctx, subject, &model->graph);
     TRY(network_build(ctx, arch, known->input, known->classes, trains ? subject : &built));

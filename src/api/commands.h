@@ -4,8 +4,8 @@
 
 #include "infer/classify.h"
 
-tempr_status predict(tempr_context *ctx, const tempr_model *model, const tempr_data *data, const char *path,
-                     tempr_result *r);
+tempr_status predict(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
+                     const char *path, tempr_result *r);
 tempr_status bench(tempr_context *ctx, const tempr_model *model, tempr_result *r);
 
 /* The files that a command reads. Any may be NULL. */

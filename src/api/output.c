@@ -20,7 +20,8 @@ tempr_status check_output_file(tempr_context *ctx, const char *path, command_inp
     char *folder;
     if ((inputs.model && inputs.model->path && same_file(inputs.model->path, path)) ||
         is_source_of(inputs.data, path) || is_source_of(inputs.test, path))
-        return FAIL(ctx, TEMPR_BAD_OPTION, "%s is an input, and would be overwritten; choose another output", path);
+        return FAIL(ctx, TEMPR_BAD_OPTION,
+                    "%s is an input, and would be overwritten; choose another output", path);
     if (stat(path, &info) == 0 && !S_ISREG(info.st_mode))
         return FAIL(ctx, TEMPR_IO, "cannot write %s: it is a folder or a special file", path);
     ALLOCATE(folder, arena_printf(&ctx->scratch, "%s", path));
@@ -29,12 +30,14 @@ tempr_status check_output_file(tempr_context *ctx, const char *path, command_inp
         missing = stat(folder = dirname(folder), &info);
     while (missing && errno == ENOENT && strcmp(folder, ".") != 0);
     if (missing || !S_ISDIR(info.st_mode) || access(folder, W_OK) != 0)
-        return FAIL(ctx, TEMPR_IO, "cannot write %s: %s", path, strerror(missing || S_ISDIR(info.st_mode) ? errno : ENOTDIR));
+        return FAIL(ctx, TEMPR_IO, "cannot write %s: %s", path,
+                    strerror(missing || S_ISDIR(info.st_mode) ? errno : ENOTDIR));
     return TEMPR_OK;
 }
 
 tempr_status check_model_output(tempr_context *ctx, const char *path, command_inputs inputs) {
     if (!has_suffix(path, ".onnx"))
-        return FAIL(ctx, TEMPR_BAD_OPTION, "models are written as ONNX, so '%s' must end in .onnx", path);
+        return FAIL(ctx, TEMPR_BAD_OPTION, "models are written as ONNX, so '%s' must end in .onnx",
+                    path);
     return check_output_file(ctx, path, inputs);
 }

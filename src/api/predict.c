@@ -20,7 +20,8 @@ static void take_outputs(void *job, chunk c) {
 }
 
 static double output_at(const predictions *p, size_t index) {
-    return p->raw ? element_get(p->outputs, p->rule.format.type, index) : real_value(p->rule.format, p->outputs, index);
+    return p->raw ? element_get(p->outputs, p->rule.format.type, index)
+                  : real_value(p->rule.format, p->outputs, index);
 }
 
 static const char *class_of(const predictions *p, size_t row) {
@@ -54,7 +55,8 @@ static tempr_status write_csv(tempr_context *ctx, FILE *out, const void *content
     return TEMPR_OK;
 }
 
-static tempr_status save_npy(tempr_context *ctx, const predictions *p, const shape *of, const char *path) {
+static tempr_status save_npy(tempr_context *ctx, const predictions *p, const shape *of,
+                             const char *path) {
     named_array array = {NULL, p->data->count, *of, p->rule.format.type, p->outputs};
     if (!p->raw) {
         float *real;
@@ -71,8 +73,9 @@ static void report_inline(tempr_context *ctx, const predictions *p, tempr_result
     const bool classifies = p->classes.names.count > 0;
     json_t *all = result_set(r, r->root, "outputs", json_array());
     json_t *classes = classifies ? result_set(r, r->root, "predictions", json_array()) : NULL;
-    json_t *rows = result_table(r, "Predictions", NULL,
-                                json_pack("[sss]", p->data->files ? "File" : "Row", "Class", "Outputs"));
+    json_t *rows =
+        result_table(r, "Predictions", NULL,
+                     json_pack("[sss]", p->data->files ? "File" : "Row", "Class", "Outputs"));
     for (size_t row = 0; row < p->data->count; row++) {
         json_t *values = result_append(r, all, json_array());
         text_list shown = {0};
@@ -86,38 +89,46 @@ static void report_inline(tempr_context *ctx, const predictions *p, tempr_result
         if (classifies)
             result_append(r, classes, json_text(class_of(p, row)));
         if (row < ROWS_SHOWN)
-            result_append(r, rows, json_pack("[oos]", p->data->files ? json_text(p->data->files[row]) : json_integer(p->data->rows[row]),
-                                             json_text(classifies ? class_of(p, row) : "-"),
-                                             text_list_join(&ctx->scratch, &shown, 12)));
+            result_append(r, rows,
+                          json_pack("[oos]",
+                                    p->data->files ? json_text(p->data->files[row])
+                                                   : json_integer(p->data->rows[row]),
+                                    json_text(classifies ? class_of(p, row) : "-"),
+                                    text_list_join(&ctx->scratch, &shown, 12)));
     }
     if (p->data->count > ROWS_SHOWN)
-        result_finding(r, FINDING_NOTE, "These are the first %d of %s rows; -o FILE.csv or --json gives them all.",
+        result_finding(r, FINDING_NOTE,
+                       "These are the first %d of %s rows; -o FILE.csv or --json gives them all.",
                        ROWS_SHOWN, with_commas(p->data->count).text);
 }
 
 static tempr_status run_raw(tempr_context *ctx, const engine *e, const predictions *p) {
     const tempr_options *o = ctx->options;
     const tensor *input = graph_input(e->graph);
-    const shape given = shape_without_ones(&p->data->shape), wanted = shape_without_ones(&input->shape);
+    const shape given = shape_without_ones(&p->data->shape),
+                wanted = shape_without_ones(&input->shape);
     if (!isnan(o->scale) || o->mean.count || o->std.count || o->channels)
-        return FAIL(ctx, TEMPR_BAD_OPTION, "--raw feeds the data as it is, so it takes no scaling or --channels");
-    if (p->data->type != input->format.type || !shape_equal(&given, &wanted) || e->graph->inputs.count != 1)
-        return FAIL(ctx, TEMPR_BAD_DATA, "--raw needs the model's only input, %s %s, and the samples are %s %s",
-                    shape_text(&input->shape).text, type_name(input->format.type), shape_text(&p->data->shape).text,
-                    type_name(p->data->type));
+        return FAIL(ctx, TEMPR_BAD_OPTION,
+                    "--raw feeds the data as it is, so it takes no scaling or --channels");
+    if (p->data->type != input->format.type || !shape_equal(&given, &wanted) ||
+        e->graph->inputs.count != 1)
+        return FAIL(ctx, TEMPR_BAD_DATA,
+                    "--raw needs the model's only input, %s %s, and the samples are %s %s",
+                    shape_text(&input->shape).text, type_name(input->format.type),
+                    shape_text(&p->data->shape).text, type_name(p->data->type));
     return engine_infer(ctx, e, "predicting", p->data->samples, p->outputs, p->data->count);
 }
 
-static tempr_status run_fed(tempr_context *ctx, const tempr_model *model, const engine *e, const predictions *p,
-                            tempr_result *r) {
+static tempr_status run_fed(tempr_context *ctx, const tempr_model *model, const engine *e,
+                            const predictions *p, tempr_result *r) {
     feed f;
     TRY(feed_open(ctx, model, p->data, &f));
     report_assumptions(&f, NULL, r);
     return feed_run(ctx, &f, e, "predicting", take_outputs, p->outputs);
 }
 
-tempr_status predict(tempr_context *ctx, const tempr_model *model, const tempr_data *data, const char *path,
-                     tempr_result *r) {
+tempr_status predict(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
+                     const char *path, tempr_result *r) {
     const tensor *output = graph_output(&model->graph);
     predictions p = {data, .rule = decision_rule_of(&model->graph), .raw = ctx->options->raw};
     engine *e;
@@ -135,6 +146,8 @@ tempr_status predict(tempr_context *ctx, const tempr_model *model, const tempr_d
         report_inline(ctx, &p, r);
         return TEMPR_OK;
     }
-    result_finding(r, FINDING_GOOD, "Wrote %s predictions to %s", with_commas(data->count).text, path);
-    return has_suffix(path, ".csv") ? file_write(ctx, path, write_csv, &p) : save_npy(ctx, &p, &output->shape, path);
+    result_finding(r, FINDING_GOOD, "Wrote %s predictions to %s", with_commas(data->count).text,
+                   path);
+    return has_suffix(path, ".csv") ? file_write(ctx, path, write_csv, &p)
+                                    : save_npy(ctx, &p, &output->shape, path);
 }

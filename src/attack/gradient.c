@@ -35,10 +35,12 @@ tempr_status attack_runs_from_options(tempr_context *ctx, gradient_attack *a) {
     for (size_t i = 0; i < o->attacks.count; i++) {
         const bool is_pgd = strcasecmp(o->attacks.items[i], "pgd") == 0;
         if (!is_pgd && strcasecmp(o->attacks.items[i], "fgsm") != 0)
-            return FAIL(ctx, TEMPR_BAD_OPTION, "--attacks: '%s' is not fgsm or pgd", o->attacks.items[i]);
+            return FAIL(ctx, TEMPR_BAD_OPTION, "--attacks: '%s' is not fgsm or pgd",
+                        o->attacks.items[i]);
         for (int64_t run = 0; run < (is_pgd ? o->restarts : 1); run++)
             APPEND(&ctx->scratch, a->runs, a->run_count,
-                   ((attack_run){is_pgd ? (int)o->steps : 1, run % 2 ? AIM_AT_NEAREST : AIM_AT_ALL, run > 0}));
+                   ((attack_run){is_pgd ? (int)o->steps : 1, run % 2 ? AIM_AT_NEAREST : AIM_AT_ALL,
+                                 run > 0}));
     }
     return TEMPR_OK;
 }
@@ -103,7 +105,8 @@ static void aim(attack_aim kind, const float *logits, size_t count, size_t truth
 static void climb(const attack_job *job, slot *s, const float *gradient) {
     const float left = 1 - (float)s->step++ / (float)job->attack->runs[s->run].steps;
     const feed *f = job->threat->feed;
-    f->kernels->signed_step(s->point, gradient, left * left, (box){s->least, s->most, job->threat->radius}, f->size);
+    f->kernels->signed_step(s->point, gradient, left * left,
+                            (box){s->least, s->most, job->threat->radius}, f->size);
 }
 
 static bool at_end_of_run(const attack_job *job, const slot *s) {
@@ -111,13 +114,16 @@ static bool at_end_of_run(const attack_job *job, const slot *s) {
 }
 
 /* Records the samples that are fooled, and takes the gradient if any other has a step to go. */
-static void try_candidates(const attack_job *job, const workspace *space, const attack_worker *w, int active) {
+static void try_candidates(const attack_job *job, const workspace *space, const attack_worker *w,
+                           int active) {
     const gradient_attack *a = job->attack;
     const feed *f = job->threat->feed;
-    const size_t input_bytes = tensor_bytes(graph_input(a->engine->graph)), outputs = job->rule.outputs;
+    const size_t input_bytes = tensor_bytes(graph_input(a->engine->graph)),
+                 outputs = job->rule.outputs;
     bool any_climbs = false;
     for (int i = 0; i < active; i++)
-        feed_encode(f, candidate_of(job, w, &w->slots[i]), (char *)workspace_input(space) + i * input_bytes, w->spare);
+        feed_encode(f, candidate_of(job, w, &w->slots[i]),
+                    (char *)workspace_input(space) + i * input_bytes, w->spare);
     workspace_forward(space, active, (rng){0});
     for (int i = 0; i < active; i++) {
         const slot *s = &w->slots[i];
@@ -125,7 +131,8 @@ static void try_candidates(const attack_job *job, const workspace *space, const 
         const int32_t answer = decide(&job->rule, workspace_output(space), (size_t)i);
         job->fooled[s->index] = answer != a->truth[row] && !a->never_stops;
         if (job->fooled[s->index]) {
-            feed_store(f, candidate_of(job, w, s), (char *)a->examples + row * sample_bytes(f->data), w->spare);
+            feed_store(f, candidate_of(job, w, s),
+                       (char *)a->examples + row * sample_bytes(f->data), w->spare);
             a->answers[row] = answer;
         }
         any_climbs |= !job->fooled[s->index] && !at_end_of_run(job, s);
@@ -174,12 +181,19 @@ static void attack_task(void *argument, size_t task, int worker) {
     }
 }
 
-tempr_status attack_rows(tempr_context *ctx, const gradient_attack *a, const threat *t, const char *stage_name,
-                         const size_t *rows, size_t count, bool *fooled) {
+tempr_status attack_rows(tempr_context *ctx, const gradient_attack *a, const threat *t,
+                         const char *stage_name, const size_t *rows, size_t count, bool *fooled) {
     const engine *e = a->engine;
     const size_t each = DIVIDE_UP(count, (size_t)e->workers), size = (size_t)e->chunk;
     const size_t chunks = CLAMP(each / size / 8, 1, CHUNKS_PER_TASK);
-    attack_job job = {a, t, rows, count, CLAMP(each, 1, chunks * size), fooled, decision_rule_of(e->graph),
+    attack_job job = {a,
+                      t,
+                      rows,
+                      count,
+                      CLAMP(each, 1, chunks * size),
+                      fooled,
+                      decision_rule_of(e->graph),
                       rng_for(ctx->options->seed, RANDOM_ATTACK)};
-    return parallel_stage(ctx, stage_name, e->workers, DIVIDE_UP(count, job.per_task), attack_task, &job);
+    return parallel_stage(ctx, stage_name, e->workers, DIVIDE_UP(count, job.per_task), attack_task,
+                          &job);
 }

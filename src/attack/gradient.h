@@ -38,7 +38,7 @@ tempr_status attack_runs_from_options(tempr_context *ctx, gradient_attack *a);
 /* Plans the engine and each worker's memory. */
 tempr_status attack_prepare(tempr_context *ctx, const feed *f, gradient_attack *a);
 /* Attacks `rows`, and sets fooled[i] for rows[i]. A row's outcome ignores the other rows. */
-tempr_status attack_rows(tempr_context *ctx, const gradient_attack *a, const threat *t, const char *stage_name,
-                         const size_t *rows, size_t count, bool *fooled);
+tempr_status attack_rows(tempr_context *ctx, const gradient_attack *a, const threat *t,
+                         const char *stage_name, const size_t *rows, size_t count, bool *fooled);
 
 #endif

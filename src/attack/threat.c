@@ -21,7 +21,8 @@ static void set_range(threat *t, double low, double high) {
 /* The raw values that reach the two ends of an int8 input. */
 static void range_from_quantization(threat *t, number_format format) {
     const feed *f = t->feed;
-    set_range(t, format.scale * (double)(INT8_MIN - format.zero), format.scale * (double)(INT8_MAX - format.zero));
+    set_range(t, format.scale * (double)(INT8_MIN - format.zero),
+              format.scale * (double)(INT8_MAX - format.zero));
     for (size_t i = 0; f->gain && i < f->size; i++) {
         t->low[i] = (t->low[i] - f->offset[i]) / f->gain[i];
         t->high[i] = (t->high[i] - f->offset[i]) / f->gain[i];
@@ -80,7 +81,8 @@ static tempr_status start_threat(tempr_context *ctx, const feed *f, threat *t) {
     return TEMPR_OK;
 }
 
-tempr_status threat_in_range(tempr_context *ctx, const feed *f, bounds range, double budget, threat *t) {
+tempr_status threat_in_range(tempr_context *ctx, const feed *f, bounds range, double budget,
+                             threat *t) {
     TRY(start_threat(ctx, f, t));
     set_range(t, range.low, range.high);
     TRY(limit_to_type(ctx, t));
@@ -96,13 +98,16 @@ tempr_status threat_from_options(tempr_context *ctx, const feed *f, threat *t) {
     TRY(settle_range(ctx, t));
     TRY(limit_to_type(ctx, t));
     if (!t->has_range && !t->budget_is_raw)
-        return FAIL(ctx, TEMPR_NOT_APPLICABLE, "--eps is a fraction of the input's range, which this model does "
-                    "not state; give --range LOW,HIGH, or a budget in the data's units with --eps-raw");
+        return FAIL(
+            ctx, TEMPR_NOT_APPLICABLE,
+            "--eps is a fraction of the input's range, which this model does "
+            "not state; give --range LOW,HIGH, or a budget in the data's units with --eps-raw");
     return threat_with_budget(ctx, t, t->budget_is_raw ? o->eps_raw : o->eps, t);
 }
 
 /* A value that is already outside the range may stay there, but goes no further. */
-void threat_box(const threat *t, const float *restrict raw, float *restrict least, float *restrict most) {
+void threat_box(const threat *t, const float *restrict raw, float *restrict least,
+                float *restrict most) {
     const float *low = t->floor, *high = t->ceiling, *radius = t->radius;
     /* Rounding a corner to float must not overstep the budget. Small integers are exact. */
     const float exact_below = t->whole ? 0x1p23f : 0;
@@ -135,6 +140,7 @@ short_text budget_text(const threat *t) {
     const double levels = t->budget * 255;
     const bool in_levels = !t->budget_is_raw && fabs(8 * levels - round(8 * levels)) < 1e-4;
     short_text out;
-    snprintf(out.text, sizeof out.text, in_levels && t->budget > 0 ? "%.5g/255" : "%.4g", in_levels ? levels : t->budget);
+    snprintf(out.text, sizeof out.text, in_levels && t->budget > 0 ? "%.5g/255" : "%.4g",
+             in_levels ? levels : t->budget);
     return out;
 }

@@ -18,7 +18,8 @@ typedef struct {
 /* From the options, the model and the data's type; never from the data's values. */
 tempr_status threat_from_options(tempr_context *ctx, const feed *f, threat *t);
 /* With one range for all inputs, and a budget that is a fraction of it. */
-tempr_status threat_in_range(tempr_context *ctx, const feed *f, bounds range, double budget, threat *t);
+tempr_status threat_in_range(tempr_context *ctx, const feed *f, bounds range, double budget,
+                             threat *t);
 /* The same threat with another budget. */
 tempr_status threat_with_budget(tempr_context *ctx, const threat *from, double budget, threat *t);
 

@@ -21,8 +21,8 @@ static tempr_status select_checks(tempr_context *ctx, bool *selected) {
         size_t c = 0;
         while (strcasecmp(checks[c]->name, asked->items[i]) != 0)
             if (++c == CHECK_COUNT)
-                return FAIL(ctx, TEMPR_BAD_OPTION, "--checks: '%s' is not one of %s", asked->items[i],
-                            text_list_join(&ctx->scratch, &names, names.count));
+                return FAIL(ctx, TEMPR_BAD_OPTION, "--checks: '%s' is not one of %s",
+                            asked->items[i], text_list_join(&ctx->scratch, &names, names.count));
         selected[c] = true;
     }
     for (size_t c = 0; c < CHECK_COUNT; c++) {
@@ -30,18 +30,21 @@ static tempr_status select_checks(tempr_context *ctx, bool *selected) {
         if (selected[c])
             TRY(text_list_split(&ctx->scratch, &fields, checks[c]->fields));
         for (size_t i = first; i < fields.count; i++)
-            ALLOCATE(fields.items[i], arena_printf(&ctx->scratch, "%s.%s", checks[c]->name, fields.items[i]));
+            ALLOCATE(fields.items[i],
+                     arena_printf(&ctx->scratch, "%s.%s", checks[c]->name, fields.items[i]));
     }
     return requirements_check(ctx, &fields);
 }
 
 /* A check that does not apply is an error if it was asked for by name, and else is skipped. */
-static tempr_status run_checks(tempr_context *ctx, const audit_run *run, const bool *selected, json_t *all) {
+static tempr_status run_checks(tempr_context *ctx, const audit_run *run, const bool *selected,
+                               json_t *all) {
     tempr_result *r = run->result;
     const char *skipped[CHECK_COUNT] = {0};
     void *states[CHECK_COUNT] = {0};
     for (size_t c = 0; c < CHECK_COUNT; c++) {
-        const tempr_status status = selected[c] && checks[c]->prepare ? checks[c]->prepare(ctx, run, &states[c]) : TEMPR_OK;
+        const tempr_status status =
+            selected[c] && checks[c]->prepare ? checks[c]->prepare(ctx, run, &states[c]) : TEMPR_OK;
         const bool asked = ctx->options->checks.count || tempr_options_get(ctx->options, "eps");
         if (status != TEMPR_NOT_APPLICABLE || asked)
             TRY(status);
@@ -53,7 +56,8 @@ static tempr_status run_checks(tempr_context *ctx, const audit_run *run, const b
         json_t *fields = selected[c] ? result_set(r, all, checks[c]->name, json_object()) : NULL;
         if (skipped[c]) {
             result_set(r, fields, "skipped", json_text(skipped[c]));
-            result_finding(r, FINDING_WARNING, "The %s check did not run: %s.", checks[c]->name, skipped[c]);
+            result_finding(r, FINDING_WARNING, "The %s check did not run: %s.", checks[c]->name,
+                           skipped[c]);
         } else if (selected[c]) {
             TRY(checks[c]->run(ctx, run, states[c], fields));
         }
@@ -63,7 +67,8 @@ static tempr_status run_checks(tempr_context *ctx, const audit_run *run, const b
 
 /* Quoted for a POSIX shell, where that is needed. */
 static void put_word(FILE *out, const char *before, const char *word) {
-    const bool plain = !word[strspn(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%")];
+    const bool plain = !word[strspn(
+        word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%")];
     fprintf(out, "%s%s", before, plain ? "" : "'");
     for (; *word; word++)
         fprintf(out, *word == '\'' ? "'\\''" : "%c", *word);
@@ -101,24 +106,30 @@ static tempr_status describe_run(tempr_context *ctx, const audit_run *run) {
     TRY(describe_model(ctx, f->model, r, result_set(r, r->root, "model", json_object()), facts));
     TRY(repeat_command(ctx, run, &command));
     result_merge(r, r->root,
-                 json_pack("{so so sI ss}", "title", json_format("Audit of %s", f->model->path ? base_name(f->model->path) : "a model"),
-                           "repeat", json_text(command), "seed", (json_int_t)ctx->options->seed, "isa", f->kernels->name));
-    result_fact(r, facts, "Data", json_format("%s samples of %s %s", with_commas(f->data->count).text,
-                                              shape_text(&f->data->shape).text, type_name(f->data->type)));
+                 json_pack("{so so sI ss}", "title",
+                           json_format("Audit of %s",
+                                       f->model->path ? base_name(f->model->path) : "a model"),
+                           "repeat", json_text(command), "seed", (json_int_t)ctx->options->seed,
+                           "isa", f->kernels->name));
+    result_fact(r, facts, "Data",
+                json_format("%s samples of %s %s", with_commas(f->data->count).text,
+                            shape_text(&f->data->shape).text, type_name(f->data->type)));
     result_fact(r, facts, "Repeat with", json_text(command));
     report_assumptions(f, &run->clean.classes, r);
     return TEMPR_OK;
 }
 
-static tempr_status write_view(tempr_context *ctx, const audit_run *run, const char *name, tempr_view view) {
+static tempr_status write_view(tempr_context *ctx, const audit_run *run, const char *name,
+                               tempr_view view) {
     const char *text;
     TRY(result_status(run->result));
     ALLOCATE(text, arena_adopt(&ctx->scratch, tempr_result_render(run->result, view)));
-    return file_write_in(ctx, run->directory, name, write_bytes, &(byte_span){(const uint8_t *)text, strlen(text)});
+    return file_write_in(ctx, run->directory, name, write_bytes,
+                         &(byte_span){(const uint8_t *)text, strlen(text)});
 }
 
-tempr_status audit(tempr_context *ctx, const tempr_model *model, const tempr_data *data, const char *directory,
-                   tempr_result *r) {
+tempr_status audit(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
+                   const char *directory, tempr_result *r) {
     audit_run run = {directory, .result = r};
     bool selected[CHECK_COUNT];
     TRY(select_checks(ctx, selected));

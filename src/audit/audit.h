@@ -5,8 +5,8 @@
 #include "attack/threat.h"
 #include "infer/classify.h"
 
-tempr_status audit(tempr_context *ctx, const tempr_model *model, const tempr_data *data, const char *directory,
-                   tempr_result *r);
+tempr_status audit(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
+                   const char *directory, tempr_result *r);
 
 typedef struct {
     const char *directory;
@@ -26,7 +26,7 @@ typedef struct {
 extern const check check_accuracy, check_evasion;
 
 /* gallery.c: pictures of `row` as it is, as `examples` has it, and of the change. */
-tempr_status example_pictures(tempr_context *ctx, const threat *t, const tempr_data *examples, size_t row,
-                              tempr_result *r, json_t *pictures);
+tempr_status example_pictures(tempr_context *ctx, const threat *t, const tempr_data *examples,
+                              size_t row, tempr_result *r, json_t *pictures);
 
 #endif

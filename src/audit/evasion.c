@@ -34,7 +34,8 @@ static tempr_status prepare(tempr_context *ctx, const audit_run *run, void **sta
     TRY(threat_can_act(ctx, &v->threats[0], &can_act));
     if (!can_act)
         return FAIL(ctx, TEMPR_BAD_OPTION, "a budget of %s is too small to change any input%s",
-                    budget_text(&v->threats[0]).text, v->threats[0].whole ? ": the data moves in steps of 1" : "");
+                    budget_text(&v->threats[0]).text,
+                    v->threats[0].whole ? ": the data moves in steps of 1" : "");
     for (v->level_count = 1; can_act && v->level_count < LEVELS; v->level_count += can_act) {
         const threat *previous = &v->threats[v->level_count - 1];
         TRY(threat_with_budget(ctx, previous, previous->budget / 2, &v->threats[v->level_count]));
@@ -54,7 +55,8 @@ static tempr_status attack_levels(tempr_context *ctx, const evaluation *clean, e
     NEW(&ctx->scratch, v->depth, data->count);
     NEW(&ctx->scratch, v->attack.answers, data->count);
     v->examples = *data;
-    ALLOCATE(v->examples.samples, arena_copy(&ctx->scratch, data->samples, data->count * sample_bytes(data)));
+    ALLOCATE(v->examples.samples,
+             arena_copy(&ctx->scratch, data->samples, data->count * sample_bytes(data)));
     v->attack.examples = v->examples.samples;
     v->attack.truth = clean->classes.truth;
     TRY(attack_prepare(ctx, &clean->feed, &v->attack));
@@ -64,7 +66,8 @@ static tempr_status attack_levels(tempr_context *ctx, const evaluation *clean, e
     for (size_t level = 0; level < v->level_count; level++) {
         const char *stage_name;
         size_t kept = 0;
-        ALLOCATE(stage_name, arena_printf(&ctx->scratch, "attacking at %s", budget_text(&v->threats[level]).text));
+        ALLOCATE(stage_name, arena_printf(&ctx->scratch, "attacking at %s",
+                                          budget_text(&v->threats[level]).text));
         TRY(attack_rows(ctx, &v->attack, &v->threats[level], stage_name, rows, count, fooled));
         for (size_t i = 0; i < count; i++)
             if (fooled[i]) {
@@ -84,7 +87,8 @@ static tempr_status replay(tempr_context *ctx, const evaluation *clean, evasion 
     f.data = &v->examples;
     TRY(predict_classes(ctx, &f, clean->engine, &predicted));
     if (count_equal(predicted, clean->classes.truth, f.data->count) != v->robust[0])
-        return FAIL(ctx, TEMPR_UNSUPPORTED, "an adversarial example did not replay; this is a fault in tempr");
+        return FAIL(ctx, TEMPR_UNSUPPORTED,
+                    "an adversarial example did not replay; this is a fault in tempr");
     return TEMPR_OK;
 }
 
@@ -110,19 +114,23 @@ static void report_curve(const audit_run *run, const evasion *v, json_t *fields)
     tempr_result *r = run->result;
     const size_t samples = v->examples.count;
     json_t *curve = result_set(r, fields, "curve", json_array());
-    json_t *points = result_chart(r, "Accuracy against budget",
-                                  "The share of answers that are still right under attack, with its 95% interval.",
-                                  v->threats[0].budget_is_raw ? "Largest change to each value, in the data's units"
-                                                              : "Largest change to each value, as a share of its range",
-                                  "Accuracy");
+    json_t *points = result_chart(
+        r, "Accuracy against budget",
+        "The share of answers that are still right under attack, with its 95% interval.",
+        v->threats[0].budget_is_raw ? "Largest change to each value, in the data's units"
+                                    : "Largest change to each value, as a share of its range",
+        "Accuracy");
     for (size_t level = v->level_count + 1; level-- > 0;) {
         const threat *t = level < v->level_count ? &v->threats[level] : NULL;
         const size_t robust = t ? v->robust[level] : run->clean.correct;
         const double rate = (double)robust / (double)samples, budget = t ? t->budget : 0;
         const interval range = rate_interval(robust, samples);
-        result_append(r, curve, json_pack("{sf sI sf}", "eps", budget, "robust", (json_int_t)robust, "robust_accuracy", rate));
-        result_append(r, points, json_pack("{ss sf sf sf sf}", "label", t ? budget_text(t).text : "0", "x", budget, "y", rate,
-                                           "low", range.low, "high", range.high));
+        result_append(r, curve,
+                      json_pack("{sf sI sf}", "eps", budget, "robust", (json_int_t)robust,
+                                "robust_accuracy", rate));
+        result_append(r, points,
+                      json_pack("{ss sf sf sf sf}", "label", t ? budget_text(t).text : "0", "x",
+                                budget, "y", rate, "low", range.low, "high", range.high));
     }
 }
 
@@ -138,14 +146,21 @@ static tempr_status report_gallery(tempr_context *ctx, const audit_run *run, con
         if (!v->depth[row] || shown_of_class[classes->truth[row]]++ >= each)
             continue;
         if (shown++ == 0)
-            items = result_gallery(r, "Original and perturbed samples",
-                                   "The model is right on each original and wrong on its perturbed twin. The change is "
-                                   "stretched to full contrast. adversarial.npz holds every example.");
-        json_t *item = result_append(r, items, json_pack("{so}", "caption",
-            json_format("Row %lld: \"%s\" is taken for \"%s\", within %s.", (long long)v->examples.rows[row],
-                        classes->names.items[classes->truth[row]], classes->names.items[v->attack.answers[row]],
-                        budget_text(&v->threats[v->depth[row] - 1]).text)));
-        TRY(example_pictures(ctx, &v->threats[0], &v->examples, row, r, result_set(r, item, "pictures", json_array())));
+            items =
+                result_gallery(r, "Original and perturbed samples",
+                               "The model is right on each original and wrong on its perturbed "
+                               "twin. The change is "
+                               "stretched to full contrast. adversarial.npz holds every example.");
+        json_t *item =
+            result_append(r, items,
+                          json_pack("{so}", "caption",
+                                    json_format("Row %lld: \"%s\" is taken for \"%s\", within %s.",
+                                                (long long)v->examples.rows[row],
+                                                classes->names.items[classes->truth[row]],
+                                                classes->names.items[v->attack.answers[row]],
+                                                budget_text(&v->threats[v->depth[row] - 1]).text)));
+        TRY(example_pictures(ctx, &v->threats[0], &v->examples, row, r,
+                             result_set(r, item, "pictures", json_array())));
     }
     return TEMPR_OK;
 }
@@ -158,34 +173,46 @@ static const char *budget_in_words(tempr_context *ctx, const threat *t) {
         return arena_printf(&ctx->scratch, "%g", t->radius[0]);
     if (!uniform)
         return arena_printf(&ctx->scratch, "%s of its range", budget_text(t).text);
-    return arena_printf(&ctx->scratch, "%s of its range (%.4g in %.4g to %.4g)", budget_text(t).text, t->radius[0],
-                        t->low[0], t->high[0]);
+    return arena_printf(&ctx->scratch, "%s of its range (%.4g in %.4g to %.4g)",
+                        budget_text(t).text, t->radius[0], t->low[0], t->high[0]);
 }
 
-static tempr_status report_verdict(tempr_context *ctx, const audit_run *run, const evasion *v, json_t *fields) {
+static tempr_status report_verdict(tempr_context *ctx, const audit_run *run, const evasion *v,
+                                   json_t *fields) {
     const threat *t = &v->threats[0];
     const size_t samples = v->examples.count, robust = v->robust[0], correct = run->clean.correct;
-    const double rate = (double)robust / (double)samples, share = correct ? (double)robust / (double)correct : 0;
+    const double rate = (double)robust / (double)samples,
+                 share = correct ? (double)robust / (double)correct : 0;
     const interval range = rate_interval(robust, samples);
     const char *budget;
     ALLOCATE(budget, budget_in_words(ctx, t));
     result_merge(run->result, fields,
-                 json_pack("{sI sI sI sf s[ff] ss sf so sI sI}", "samples", (json_int_t)samples, "correct", (json_int_t)correct,
-                           "robust", (json_int_t)robust, "robust_accuracy", rate, "robust_accuracy_interval", range.low,
-                           range.high, "norm", "linf", t->budget_is_raw ? "eps_raw" : "eps", t->budget, "attacks",
-                           json_text_list(&ctx->options->attacks), "steps", (json_int_t)ctx->options->steps, "restarts",
+                 json_pack("{sI sI sI sf s[ff] ss sf so sI sI}", "samples", (json_int_t)samples,
+                           "correct", (json_int_t)correct, "robust", (json_int_t)robust,
+                           "robust_accuracy", rate, "robust_accuracy_interval", range.low,
+                           range.high, "norm", "linf", t->budget_is_raw ? "eps_raw" : "eps",
+                           t->budget, "attacks", json_text_list(&ctx->options->attacks), "steps",
+                           (json_int_t)ctx->options->steps, "restarts",
                            (json_int_t)ctx->options->restarts));
-    result_finding(run->result, share >= GOOD_SHARE ? FINDING_GOOD : share >= BAD_SHARE ? FINDING_WARNING : FINDING_BAD,
-                   "An attacker who knows the model, and may change each input value by up to %s, overturned %s of its %s "
-                   "right answers. Accuracy under this attack is %.2f%% (95%% interval %.1f%% to %.1f%%).",
-                   budget, with_commas(correct - robust).text, with_commas(correct).text, 100 * rate, 100 * range.low,
-                   100 * range.high);
-    result_finding(run->result, FINDING_NOTE, "Accuracy under attack is an upper bound: a stronger attack may overturn "
-                   "more. Each example that counts was replayed through the model's exact arithmetic.");
+    result_finding(
+        run->result,
+        share >= GOOD_SHARE  ? FINDING_GOOD
+        : share >= BAD_SHARE ? FINDING_WARNING
+                             : FINDING_BAD,
+        "An attacker who knows the model, and may change each input value by up to %s, overturned "
+        "%s of its %s "
+        "right answers. Accuracy under this attack is %.2f%% (95%% interval %.1f%% to %.1f%%).",
+        budget, with_commas(correct - robust).text, with_commas(correct).text, 100 * rate,
+        100 * range.low, 100 * range.high);
+    result_finding(
+        run->result, FINDING_NOTE,
+        "Accuracy under attack is an upper bound: a stronger attack may overturn "
+        "more. Each example that counts was replayed through the model's exact arithmetic.");
     return TEMPR_OK;
 }
 
-static tempr_status run_evasion(tempr_context *ctx, const audit_run *run, void *state, json_t *fields) {
+static tempr_status run_evasion(tempr_context *ctx, const audit_run *run, void *state,
+                                json_t *fields) {
     evasion *v = state;
     TRY(attack_levels(ctx, &run->clean, v));
     TRY(replay(ctx, &run->clean, v));
@@ -195,4 +222,5 @@ static tempr_status run_evasion(tempr_context *ctx, const audit_run *run, void *
     return report_gallery(ctx, run, v);
 }
 
-const check check_evasion = {"evasion", "samples,correct,robust,robust_accuracy", prepare, run_evasion};
+const check check_evasion = {"evasion", "samples,correct,robust,robust_accuracy", prepare,
+                             run_evasion};

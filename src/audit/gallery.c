@@ -23,8 +23,8 @@ static view view_of(const shape *stored) {
     return (view){first, count / first, 1, count / first, 1, 0};
 }
 
-static tempr_status add_picture(tempr_context *ctx, view v, const float *values, bounds range, const char *label,
-                                tempr_result *r, json_t *pictures) {
+static tempr_status add_picture(tempr_context *ctx, view v, const float *values, bounds range,
+                                const char *label, tempr_result *r, json_t *pictures) {
     const size_t height = MIN(v.height, LONGEST_SIDE), width = MIN(v.width, LONGEST_SIDE);
     const double span = range.high > range.low ? (double)range.high - range.low : 1;
     uint8_t *pixels, *to;
@@ -33,15 +33,18 @@ static tempr_status add_picture(tempr_context *ctx, view v, const float *values,
     for (size_t y = 0; y < height; y++)
         for (size_t x = 0; x < width; x++)
             for (size_t c = 0; c < v.channels; c++) {
-                const size_t at = y * v.height / height * v.row_step + x * v.width / width * v.column_step + c * v.channel_step;
+                const size_t at = y * v.height / height * v.row_step +
+                                  x * v.width / width * v.column_step + c * v.channel_step;
                 *to++ = (uint8_t)lround(255 * CLAMP(((double)values[at] - range.low) / span, 0, 1));
             }
-    result_append(r, pictures, json_pack("{ss so}", "label", label, "png", json_picture(pixels, height, width, v.channels)));
+    result_append(r, pictures,
+                  json_pack("{ss so}", "label", label, "png",
+                            json_picture(pixels, height, width, v.channels)));
     return TEMPR_OK;
 }
 
-tempr_status example_pictures(tempr_context *ctx, const threat *t, const tempr_data *examples, size_t row,
-                              tempr_result *r, json_t *pictures) {
+tempr_status example_pictures(tempr_context *ctx, const threat *t, const tempr_data *examples,
+                              size_t row, tempr_result *r, json_t *pictures) {
     const tempr_data *data = t->feed->data;
     const size_t size = t->feed->size;
     const view v = view_of(&data->shape);
@@ -51,7 +54,8 @@ tempr_status example_pictures(tempr_context *ctx, const threat *t, const tempr_d
     NEW(&ctx->scratch, change, size);
     elements_to_float(clean, sample_at(data, row), data->type, size);
     elements_to_float(attacked, sample_at(examples, row), data->type, size);
-    bounds range = data->type == TEMPR_UINT8 ? (bounds){0, UINT8_MAX} : (bounds){clean[0], clean[0]};
+    bounds range =
+        data->type == TEMPR_UINT8 ? (bounds){0, UINT8_MAX} : (bounds){clean[0], clean[0]};
     for (size_t i = 0; i < size; i++) {
         change[i] = attacked[i] - clean[i];
         largest = MAX(largest, fabsf(change[i]));

@@ -31,13 +31,13 @@ void arena_free(arena *memory);
 #define NEW(memory, pointer, count) ALLOCATE(pointer, arena_alloc(memory, count, sizeof *(pointer)))
 
 /* For arrays that start empty and grow only through this macro. */
-#define APPEND(memory, items, count, value)                                \
-    do {                                                                   \
-        void *grown;                                                       \
+#define APPEND(memory, items, count, value)                                 \
+    do {                                                                    \
+        void *grown;                                                        \
         ALLOCATE(grown, arena_grow(memory, items, count, sizeof *(items))); \
-        (items) = grown;                                                   \
-        (items)[count] = (value);                                          \
-        (count)++;                                                         \
+        (items) = grown;                                                    \
+        (items)[count] = (value);                                           \
+        (count)++;                                                          \
     } while (0)
 
 #endif

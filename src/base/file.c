@@ -57,8 +57,8 @@ tempr_status file_write(tempr_context *ctx, const char *path, file_writer writer
                         const void *content) {
     TRY(make_parents(ctx, path));
     char *temporary;
-    ALLOCATE(temporary, arena_printf(&ctx->scratch, "%s.%d-%.0f.tmp", path, gettid(),
-                                     seconds_now() * 1e6));
+    ALLOCATE(temporary,
+             arena_printf(&ctx->scratch, "%s.%d-%.0f.tmp", path, gettid(), seconds_now() * 1e6));
     FILE *out = fopen(temporary, "wbxe");
     if (!out)
         return FAIL(ctx, TEMPR_IO, "cannot write %s: %s", path, strerror(errno));

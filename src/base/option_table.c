@@ -16,7 +16,8 @@ const option_row option_table[] = {
     {{"output", "PATH", WRITING, NULL, "where to write (also -o)"}, AS(TEXT, output)},
 
     {{"arch", "NAME|SPEC", TEMPR_TRAIN | TEMPR_BENCH, NULL,
-      "a preset (cnn, mlp, resnet8, dscnn, vww, fer) or a list of layers"}, AS(TEXT, arch)},
+      "a preset (cnn, mlp, resnet8, dscnn, vww, fer) or a list of layers"},
+     AS(TEXT, arch)},
     {{"method", "standard", TEMPR_TRAIN, "standard", "how to train"}, AS(CHOICE, method)},
     {{"test", "DATA", TEMPR_TRAIN | TEMPR_COMPRESS, NULL, "data used only for the final score"},
      AS(TEXT, test)},
@@ -68,7 +69,8 @@ const option_row option_table[] = {
     {{"std", "S[,S...]", FEEDING, NULL, "one value, or one for each channel"},
      WITHIN(NUMBERS, std, FLT_MIN, FLT_MAX)},
     {{"channels", "first|last", FEEDING | TEMPR_TRAIN, NULL,
-      "the data's channel axis, where the shapes leave it open"}, AS(CHOICE, channels)},
+      "the data's channel axis, where the shapes leave it open"},
+     AS(CHOICE, channels)},
     {{"classes", "A,B", FEEDING | TEMPR_TRAIN, NULL, "class names in the order of the outputs"},
      AS(NAMES, classes)},
 
@@ -78,7 +80,8 @@ const option_row option_table[] = {
     {{"threads", "N", EVERYWHERE, NULL, "threads to use (default: all cores)"},
      WITHIN(INTEGER, threads, 0, MAX_THREADS)},
     {{"isa", "NAME", EVERYWHERE, NULL,
-      "avx512, avx2, neondot, neon or plain (default: the best that runs here)"}, AS(TEXT, isa)},
+      "avx512, avx2, neondot, neon or plain (default: the best that runs here)"},
+     AS(TEXT, isa)},
     {{"json", NULL, EVERYWHERE, NULL, "print the result as JSON"}, AS(SWITCH, json)},
 };
 

@@ -92,14 +92,14 @@ void permute_array(void *to, const void *from, const shape *of, const int *order
         gather(to, from, full.dims, steps, size);
 }
 
-#define EACH_TYPE(X)                                    \
-    X(TEMPR_FLOAT32, float, "float32", -FLT_MAX, FLT_MAX) \
-    X(TEMPR_INT8, int8_t, "int8", INT8_MIN, INT8_MAX)   \
-    X(TEMPR_UINT8, uint8_t, "uint8", 0, UINT8_MAX)      \
+#define EACH_TYPE(X)                                       \
+    X(TEMPR_FLOAT32, float, "float32", -FLT_MAX, FLT_MAX)  \
+    X(TEMPR_INT8, int8_t, "int8", INT8_MIN, INT8_MAX)      \
+    X(TEMPR_UINT8, uint8_t, "uint8", 0, UINT8_MAX)         \
     X(TEMPR_INT16, int16_t, "int16", INT16_MIN, INT16_MAX) \
-    X(TEMPR_UINT16, uint16_t, "uint16", 0, UINT16_MAX)  \
+    X(TEMPR_UINT16, uint16_t, "uint16", 0, UINT16_MAX)     \
     X(TEMPR_INT32, int32_t, "int32", INT32_MIN, INT32_MAX) \
-    X(TEMPR_INT64, int64_t, "int64", -0x1p62, 0x1p62)   \
+    X(TEMPR_INT64, int64_t, "int64", -0x1p62, 0x1p62)      \
     X(TEMPR_FLOAT64, double, "float64", -FLT_MAX, FLT_MAX)
 
 static const struct {

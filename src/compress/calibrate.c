@@ -17,9 +17,11 @@ static void widen(bounds *range, const float *values, size_t count) {
 static void observe(void *job, chunk c) {
     const graph *g = c.space->engine->graph;
     bounds *ranges = (bounds *)job + c.worker * g->tensor_count;
-    widen(&ranges[g->inputs.items[0]], workspace_input(c.space), c.samples * tensor_size(graph_input(g)));
+    widen(&ranges[g->inputs.items[0]], workspace_input(c.space),
+          c.samples * tensor_size(graph_input(g)));
     for (const node *n = g->nodes; n < g->nodes + g->node_count; n++)
-        widen(&ranges[n->output], workspace_value(c.space, n->output), c.samples * tensor_size(output_of(g, n)));
+        widen(&ranges[n->output], workspace_value(c.space, n->output),
+              c.samples * tensor_size(output_of(g, n)));
 }
 
 tempr_status calibrate(tempr_context *ctx, const feed *f, bounds **ranges) {

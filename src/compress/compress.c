@@ -7,7 +7,8 @@
 #define NOTABLE_LOSS 0.01
 
 /* Keeps what the options said about the data, so that later commands need not repeat it. */
-static tempr_status store_notes(tempr_context *ctx, const tempr_model *model, const feed *f, tempr_model *to) {
+static tempr_status store_notes(tempr_context *ctx, const tempr_model *model, const feed *f,
+                                tempr_model *to) {
     const tempr_options *o = ctx->options;
     tempr_model notes = *model;
     class_map classes;
@@ -26,40 +27,45 @@ static tempr_status store_notes(tempr_context *ctx, const tempr_model *model, co
     return model_copy_notes(to, &notes);
 }
 
-static tempr_status compare_sizes(tempr_context *ctx, const tempr_model *models[2], tempr_result *r, json_t *sides[2]) {
+static tempr_status compare_sizes(tempr_context *ctx, const tempr_model *models[2], tempr_result *r,
+                                  json_t *sides[2]) {
     json_int_t bytes[2];
     for (int i = 0; i < 2; i++) {
         sides[i] = result_set(r, r->root, i ? "after" : "before", json_object());
         TRY(describe_model(ctx, models[i], r, sides[i], NULL));
         bytes[i] = json_integer_value(json_object_get(sides[i], "weight_bytes"));
     }
-    result_finding(r, FINDING_NOTE, "Weights go from %s to %s bytes, and the arena from %s to %s.",
-                   with_commas((size_t)bytes[0]).text, with_commas((size_t)bytes[1]).text,
-                   with_commas((size_t)json_integer_value(json_object_get(sides[0], "arena_bytes"))).text,
-                   with_commas((size_t)json_integer_value(json_object_get(sides[1], "arena_bytes"))).text);
+    result_finding(
+        r, FINDING_NOTE, "Weights go from %s to %s bytes, and the arena from %s to %s.",
+        with_commas((size_t)bytes[0]).text, with_commas((size_t)bytes[1]).text,
+        with_commas((size_t)json_integer_value(json_object_get(sides[0], "arena_bytes"))).text,
+        with_commas((size_t)json_integer_value(json_object_get(sides[1], "arena_bytes"))).text);
     return TEMPR_OK;
 }
 
-static tempr_status compare_scores(tempr_context *ctx, const evaluation *before, const tempr_model *compressed,
-                                   const char *rows, tempr_result *r, json_t *sides[2]) {
+static tempr_status compare_scores(tempr_context *ctx, const evaluation *before,
+                                   const tempr_model *compressed, const char *rows, tempr_result *r,
+                                   json_t *sides[2]) {
     const tempr_data *data = before->feed.data;
     const double count = (double)data->count;
     evaluation after;
     TRY(evaluate(ctx, compressed, data, &after));
     const double was = (double)before->correct / count, is = (double)after.correct / count;
-    const double agreement = (double)count_equal(before->predicted, after.predicted, data->count) / count;
+    const double agreement =
+        (double)count_equal(before->predicted, after.predicted, data->count) / count;
     result_set(r, sides[0], "accuracy", json_real(was));
     TRY(report_score(ctx, &after, rows, r, result_set(r, r->root, "test", json_object())));
     result_set(r, sides[1], "accuracy", json_real(is));
     result_set(r, r->root, "agreement", json_real(agreement));
     result_finding(r, was - is > NOTABLE_LOSS ? FINDING_WARNING : FINDING_GOOD,
-                   "That is %+.2f points from the %.2f%% before. The two give the same answer on %.2f%% of them.",
+                   "That is %+.2f points from the %.2f%% before. The two give the same answer on "
+                   "%.2f%% of them.",
                    100 * (is - was), 100 * was, 100 * agreement);
     return TEMPR_OK;
 }
 
-tempr_status compress_model(tempr_context *ctx, const tempr_model *model, const tempr_data *data, const tempr_data *test,
-                      tempr_model *compressed, tempr_result *r) {
+tempr_status compress_model(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
+                            const tempr_data *test, tempr_model *compressed, tempr_result *r) {
     const bool already = graph_is_quantized(&model->graph);
     tempr_data sample;
     feed f;
@@ -74,7 +80,9 @@ tempr_status compress_model(tempr_context *ctx, const tempr_model *model, const 
         report_assumptions(&f, NULL, r);
     }
     /* Scoring first also catches a wrong scaling before it is calibrated in. */
-    const tempr_data *scored = test ? test : data && data->labels.values && is_classifier(model) ? &sample : NULL;
+    const tempr_data *scored = test                                                  ? test
+                               : data && data->labels.values && is_classifier(model) ? &sample
+                                                                                     : NULL;
     if (scored)
         TRY(evaluate(ctx, model, scored, &before));
     TRY(store_notes(ctx, model, data ? &f : NULL, compressed));
@@ -87,6 +95,7 @@ tempr_status compress_model(tempr_context *ctx, const tempr_model *model, const 
         result_set(r, r->root, "calibration_samples", json_integer((json_int_t)sample.count));
     }
     TRY(compare_sizes(ctx, (const tempr_model *[]){model, compressed}, r, sides));
-    return scored ? compare_scores(ctx, &before, compressed, test ? "test samples" : "calibration samples", r, sides)
+    return scored ? compare_scores(ctx, &before, compressed,
+                                   test ? "test samples" : "calibration samples", r, sides)
                   : TEMPR_OK;
 }

@@ -4,8 +4,8 @@
 
 #include "infer/classify.h"
 
-tempr_status compress_model(tempr_context *ctx, const tempr_model *model, const tempr_data *data, const tempr_data *test,
-                      tempr_model *compressed, tempr_result *r);
+tempr_status compress_model(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
+                            const tempr_data *test, tempr_model *compressed, tempr_result *r);
 
 /* The least and greatest value of each tensor over the feed's rows. */
 tempr_status calibrate(tempr_context *ctx, const feed *f, bounds **ranges);

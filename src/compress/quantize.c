@@ -17,8 +17,10 @@ typedef struct {
 } quantizer;
 
 static number_format format_for(bounds range) {
-    const float scale = range.high > range.low ? MAX((range.high - range.low) / 255, LEAST_SCALE) : 1;
-    return (number_format){TEMPR_INT8, scale, (int32_t)CLAMP(lroundf(-range.low / scale), 0, 255) + INT8_MIN};
+    const float scale =
+        range.high > range.low ? MAX((range.high - range.low) / 255, LEAST_SCALE) : 1;
+    return (number_format){TEMPR_INT8, scale,
+                           (int32_t)CLAMP(lroundf(-range.low / scale), 0, 255) + INT8_MIN};
 }
 
 static bool is_fixed_scaling(const graph *g, const node *n) {
@@ -42,7 +44,8 @@ static size_t count_float_nodes(const graph *g) {
 static number_format input_format(const feed *f, bounds range) {
     const float gain = f->gain ? f->gain[0] : 1, offset = f->gain ? f->offset[0] : 0;
     const double zero = INT8_MIN - type_lowest(f->data->type) - offset / gain;
-    bool exact = type_size(f->data->type) == 1 && zero >= INT8_MIN && zero <= INT8_MAX && fabs(zero - round(zero)) < 1e-3;
+    bool exact = type_size(f->data->type) == 1 && zero >= INT8_MIN && zero <= INT8_MAX &&
+                 fabs(zero - round(zero)) < 1e-3;
     for (size_t i = 0; f->gain && i < f->size; i++)
         exact &= f->gain[i] == gain && f->offset[i] == offset;
     return exact ? (number_format){TEMPR_INT8, gain, (int32_t)lround(zero)} : format_for(range);
@@ -55,9 +58,10 @@ static tempr_status quantize_linear(quantizer *q, const node *from, node *n) {
     const double in_scale = input_of(q->to, n, 0)->format.scale;
     float *scales;
     NEW(q->to->memory, scales, channels);
-    TRY(graph_add_constant(q->ctx, q->to, weights->shape, (number_format){TEMPR_INT8, 1}, NULL, &n->inputs[1]));
-    TRY(graph_add_constant(q->ctx, q->to, (shape){1, {(int32_t)channels}}, (number_format){TEMPR_INT32}, NULL,
-                           &n->inputs[2]));
+    TRY(graph_add_constant(q->ctx, q->to, weights->shape, (number_format){TEMPR_INT8, 1}, NULL,
+                           &n->inputs[1]));
+    TRY(graph_add_constant(q->ctx, q->to, (shape){1, {(int32_t)channels}},
+                           (number_format){TEMPR_INT32}, NULL, &n->inputs[2]));
     input_of(q->to, n, 1)->scales = scales;
     int8_t *stored = input_of(q->to, n, 1)->data;
     int32_t *bias = input_of(q->to, n, 2)->data;
@@ -65,7 +69,9 @@ static tempr_status quantize_linear(quantizer *q, const node *from, node *n) {
         scales[i % channels] = MAX(scales[i % channels], fabsf(real[i]) / INT8_MAX);
     for (size_t c = 0; c < channels; c++) {
         /* A channel of tiny weights must not push its bias out of 32 bits. */
-        scales[c] = (float)fmin(fmax(fmaxf(scales[c], LEAST_SCALE), fabsf(real_bias[c]) / in_scale / MOST_BIAS), FLT_MAX);
+        scales[c] = (float)fmin(
+            fmax(fmaxf(scales[c], LEAST_SCALE), fabsf(real_bias[c]) / in_scale / MOST_BIAS),
+            FLT_MAX);
         bias[c] = (int32_t)lround(real_bias[c] / (in_scale * scales[c]));
     }
     for (size_t i = 0; i < count; i++)
@@ -80,7 +86,8 @@ static tempr_status int8_operand(quantizer *q, int value, const number_format *f
     if (source->data) {
         TRY(graph_add_constant(q->ctx, q->to, source->shape, wanted, NULL, copy));
         for (size_t i = 0; i < tensor_size(source); i++)
-            ((int8_t *)q->to->tensors[*copy].data)[i] = quantize_value(wanted, ROUNDING_TFLM, ((const float *)source->data)[i]);
+            ((int8_t *)q->to->tensors[*copy].data)[i] =
+                quantize_value(wanted, ROUNDING_TFLM, ((const float *)source->data)[i]);
         return TEMPR_OK;
     }
     *copy = q->copies[value];
@@ -95,7 +102,8 @@ static tempr_status int8_operand(quantizer *q, int value, const number_format *f
 static tempr_status quantize_node(quantizer *q, const node *from) {
     const op *kind = from->op;
     const bool joins = kind == &op_concat;
-    number_format format = kind->quantization == QUANTIZE_FIXED ? kind->fixed : format_for(q->ranges[from->output]);
+    number_format format =
+        kind->quantization == QUANTIZE_FIXED ? kind->fixed : format_for(q->ranges[from->output]);
     node n = *from;
     for (int i = 0; i < n.input_count; i++)
         if (kind->roles[i] == ROLE_OPERAND)
@@ -138,10 +146,11 @@ tempr_status quantize_graph(tempr_context *ctx, const feed *f, bounds *ranges, g
     share_ranges(&q);
     to->rounding = ROUNDING_TFLM;
     TRY(graph_add_input(ctx, to, graph_input(from)->name, graph_input(from)->shape,
-                        float_nodes ? FLOAT_FORMAT : input_format(f, ranges[input]), &q.copies[input]));
+                        float_nodes ? FLOAT_FORMAT : input_format(f, ranges[input]),
+                        &q.copies[input]));
     for (size_t i = 0; i < from->node_count; i++)
-        TRY_AT(ctx, (i < float_nodes ? copy_float_node : quantize_node)(&q, &from->nodes[i]), "operator %zu (%s)", i,
-               from->nodes[i].op->name);
+        TRY_AT(ctx, (i < float_nodes ? copy_float_node : quantize_node)(&q, &from->nodes[i]),
+               "operator %zu (%s)", i, from->nodes[i].op->name);
     for (size_t i = 0; i < from->outputs.count; i++) {
         const int output = from->outputs.items[i];
         TRY(graph_add_output(ctx, to, from->tensors[output].name, q.copies[output]));

@@ -3,11 +3,12 @@
 
 #include "data/source.h"
 
-tempr_status array_set_axes(tempr_context *ctx, const uint64_t *axes, size_t rank, size_t item_bytes,
-                            size_t bytes, array *a) {
+tempr_status array_set_axes(tempr_context *ctx, const uint64_t *axes, size_t rank,
+                            size_t item_bytes, size_t bytes, array *a) {
     if (rank == 0 || rank > MAX_RANK + 1)
-        return FAIL(ctx, TEMPR_BAD_DATA, "the array has %zu axes; it needs one for the samples, and up to %d more",
-                    rank, MAX_RANK);
+        return FAIL(ctx, TEMPR_BAD_DATA,
+                    "the array has %zu axes; it needs one for the samples, and up to %d more", rank,
+                    MAX_RANK);
     a->count = axes[0];
     a->shape = (shape){.rank = (int)rank - 1};
     for (size_t i = 1; i < rank; i++)
@@ -18,7 +19,8 @@ tempr_status array_set_axes(tempr_context *ctx, const uint64_t *axes, size_t ran
         return FAIL(ctx, TEMPR_BAD_DATA, "a sample is empty, or has over %d values", MAX_ELEMENTS);
     const size_t each = shape_count(&a->shape) * item_bytes;
     if (bytes / each != a->count || bytes % each)
-        return FAIL(ctx, TEMPR_BAD_DATA, "the file is truncated or damaged: %zu samples of %s do not make its %zu bytes",
+        return FAIL(ctx, TEMPR_BAD_DATA,
+                    "the file is truncated or damaged: %zu samples of %s do not make its %zu bytes",
                     a->count, shape_text(&a->shape).text, bytes);
     return TEMPR_OK;
 }
@@ -52,7 +54,8 @@ tempr_status column_from_array(tempr_context *ctx, const array *a, size_t count,
     if (a->count != count)
         return FAIL(ctx, TEMPR_BAD_DATA, "there are %zu for %zu samples", a->count, count);
     if (a->texts && shape_count(&a->shape) != 1)
-        return FAIL(ctx, TEMPR_BAD_DATA, "there are %zu texts for each sample", shape_count(&a->shape));
+        return FAIL(ctx, TEMPR_BAD_DATA, "there are %zu texts for each sample",
+                    shape_count(&a->shape));
     *c = (column){a->texts, !a->texts};
     if (a->texts)
         return TEMPR_OK;
@@ -61,7 +64,8 @@ tempr_status column_from_array(tempr_context *ctx, const array *a, size_t count,
     for (size_t row = 0; row < count; row++) {
         const double number = class_number(a, row);
         if (number != floor(number) || fabs(number) > 0x1p53)
-            return FAIL(ctx, TEMPR_BAD_DATA, "row %zu is neither a whole number nor one-hot, so it names no class", row);
+            return FAIL(ctx, TEMPR_BAD_DATA,
+                        "row %zu is neither a whole number nor one-hot, so it names no class", row);
         const char **text = number >= 0 && number < SHARED ? &small[(int)number] : &c->texts[row];
         if (!*text)
             ALLOCATE(*text, arena_printf(&ctx->scratch, "%lld", (long long)number));

@@ -19,15 +19,18 @@ static bool is_hidden(const char *path) {
     return false;
 }
 
-static tempr_status add_member(tempr_context *ctx, container *c, const char *path, byte_span bytes) {
+static tempr_status add_member(tempr_context *ctx, container *c, const char *path,
+                               byte_span bytes) {
     member added = {.bytes = bytes};
-    ALLOCATE(added.path, arena_printf(&ctx->scratch, "%s", path + (strncmp(path, "./", 2) ? 0 : 2)));
+    ALLOCATE(added.path,
+             arena_printf(&ctx->scratch, "%s", path + (strncmp(path, "./", 2) ? 0 : 2)));
     APPEND(&ctx->scratch, c->items, c->count, added);
     return report_progress(ctx, "reading", c->count, 0);
 }
 
 static tempr_status too_large(tempr_context *ctx) {
-    return FAIL(ctx, TEMPR_UNSUPPORTED, "it holds over %zu GiB, the limit for data", MOST_DATA_BYTES >> 30);
+    return FAIL(ctx, TEMPR_UNSUPPORTED, "it holds over %zu GiB, the limit for data",
+                MOST_DATA_BYTES >> 30);
 }
 
 static tempr_status walk_folder(tempr_context *ctx, FTS *tree, bool (*wanted)(const char *),
@@ -37,7 +40,8 @@ static tempr_status walk_folder(tempr_context *ctx, FTS *tree, bool (*wanted)(co
         if (entry->fts_level == 0)
             root = entry->fts_pathlen + (entry->fts_path[entry->fts_pathlen - 1] != '/');
         const char *inner = entry->fts_level ? entry->fts_path + root : ".";
-        if (entry->fts_level && (entry->fts_name[0] == '.' || !strcmp(entry->fts_name, "__MACOSX"))) {
+        if (entry->fts_level &&
+            (entry->fts_name[0] == '.' || !strcmp(entry->fts_name, "__MACOSX"))) {
             fts_set(tree, entry, FTS_SKIP);
             continue;
         }
@@ -47,15 +51,18 @@ static tempr_status walk_folder(tempr_context *ctx, FTS *tree, bool (*wanted)(co
             continue;
         byte_span bytes = {0};
         if (wanted(inner))
-            TRY_AT(ctx, file_read(ctx, &ctx->scratch, entry->fts_path, MOST_DATA_BYTES, &bytes), "%s", inner);
-        TRY((total += bytes.size) > MOST_DATA_BYTES ? too_large(ctx) : add_member(ctx, c, inner, bytes));
+            TRY_AT(ctx, file_read(ctx, &ctx->scratch, entry->fts_path, MOST_DATA_BYTES, &bytes),
+                   "%s", inner);
+        TRY((total += bytes.size) > MOST_DATA_BYTES ? too_large(ctx)
+                                                    : add_member(ctx, c, inner, bytes));
     }
     return TEMPR_OK;
 }
 
 static tempr_status damaged(tempr_context *ctx, struct archive *reader) {
     const char *cause = archive_error_string(reader);
-    return FAIL(ctx, TEMPR_BAD_DATA, "the file is truncated or damaged (%s)", cause ? cause : "it ends early");
+    return FAIL(ctx, TEMPR_BAD_DATA, "the file is truncated or damaged (%s)",
+                cause ? cause : "it ends early");
 }
 
 static tempr_status read_entry(tempr_context *ctx, struct archive *reader, size_t expected,
@@ -113,13 +120,15 @@ static tempr_status walk_archive(tempr_context *ctx, struct archive *reader, con
         c->is_single_file = archive_format(reader) == ARCHIVE_FORMAT_RAW;
         const char *name = c->is_single_file ? base_name(path) : archive_entry_pathname(entry);
         const char *link = archive_entry_hardlink(entry);
-        const size_t expected = archive_entry_size_is_set(entry) ? (size_t)archive_entry_size(entry) : READ_BLOCK;
+        const size_t expected =
+            archive_entry_size_is_set(entry) ? (size_t)archive_entry_size(entry) : READ_BLOCK;
         byte_span bytes = {0};
         if (archive_entry_filetype(entry) == AE_IFDIR || (!c->is_single_file && is_hidden(name)))
             continue;
         if (expected > left)
             return too_large(ctx);
-        TRY(link ? linked_bytes(ctx, c, link, &bytes) : read_entry(ctx, reader, expected, left, &bytes));
+        TRY(link ? linked_bytes(ctx, c, link, &bytes)
+                 : read_entry(ctx, reader, expected, left, &bytes));
         left -= link ? 0 : bytes.size;
         TRY(add_member(ctx, c, name, bytes));
     }

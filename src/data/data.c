@@ -11,7 +11,8 @@ void tempr_data_free(tempr_data *data) {
     free(data);
 }
 
-static void *gather(arena *memory, const void *items, size_t size, const size_t *rows, size_t count) {
+static void *gather(arena *memory, const void *items, size_t size, const size_t *rows,
+                    size_t count) {
     char *gathered = arena_alloc(memory, count, size);
     for (size_t i = 0; gathered && i < count; i++)
         memcpy(gathered + i * size, (const char *)items + rows[i] * size, size);
@@ -29,9 +30,11 @@ tempr_status data_subset(arena *memory, const tempr_data *data, const size_t *ro
     if (data->files)
         ALLOCATE(subset->files, gather(memory, data->files, sizeof(char *), rows, count));
     if (data->labels.values)
-        ALLOCATE(subset->labels.values, gather(memory, data->labels.values, sizeof(int32_t), rows, count));
+        ALLOCATE(subset->labels.values,
+                 gather(memory, data->labels.values, sizeof(int32_t), rows, count));
     if (data->groups.values)
-        ALLOCATE(subset->groups.values, gather(memory, data->groups.values, sizeof(int32_t), rows, count));
+        ALLOCATE(subset->groups.values,
+                 gather(memory, data->groups.values, sizeof(int32_t), rows, count));
     return TEMPR_OK;
 }
 
@@ -45,7 +48,8 @@ tempr_status sample_rows(tempr_context *ctx, size_t count, size_t wanted, size_t
     return TEMPR_OK;
 }
 
-tempr_status data_sample(tempr_context *ctx, const tempr_data *data, size_t most, tempr_data *sample) {
+tempr_status data_sample(tempr_context *ctx, const tempr_data *data, size_t most,
+                         tempr_data *sample) {
     size_t *rows;
     if (data->count <= most) {
         *sample = *data;

@@ -7,7 +7,7 @@
 #include "tempr/data.h"
 
 #define MOST_DATA_BYTES ((size_t)8 << 30)
-#define NO_LABELS_MESSAGE \
+#define NO_LABELS_MESSAGE                                                                          \
     "the data has no labels: give an .npz with y, a file of labels after the samples, one folder " \
     "for each class, or NAME=PATH"
 
@@ -39,7 +39,8 @@ static inline void *sample_at(const tempr_data *data, size_t row) {
     return (char *)data->samples + row * sample_bytes(data);
 }
 
-tempr_status data_read(tempr_context *ctx, const char *const *sources, size_t count, tempr_data *data);
+tempr_status data_read(tempr_context *ctx, const char *const *sources, size_t count,
+                       tempr_data *data);
 
 /* Copies some rows into `memory`. The subset borrows its names. */
 tempr_status data_subset(arena *memory, const tempr_data *data, const size_t *rows, size_t count,
@@ -47,6 +48,7 @@ tempr_status data_subset(arena *memory, const tempr_data *data, const size_t *ro
 /* A seeded choice of `wanted` rows of `count`, in order. */
 tempr_status sample_rows(tempr_context *ctx, size_t count, size_t wanted, size_t **rows);
 /* At most `most` seeded rows, in scratch memory. */
-tempr_status data_sample(tempr_context *ctx, const tempr_data *data, size_t most, tempr_data *sample);
+tempr_status data_sample(tempr_context *ctx, const tempr_data *data, size_t most,
+                         tempr_data *sample);
 
 #endif

@@ -41,7 +41,8 @@ static const char *decode(byte_span file, decoding *d) {
 
     uint8_t *to = d->pixels;
     for (size_t y = 0; should_decode(d) && y < height; y++) {
-        const uint8_t *row = file.data + start + (signed_height < 0 ? y : height - 1 - y) * row_bytes;
+        const uint8_t *row =
+            file.data + start + (signed_height < 0 ? y : height - 1 - y) * row_bytes;
         for (size_t x = 0; x < width; x++) {
             const uint8_t *colour = row + x * bits / 8;
             if (bits <= 8) {

@@ -16,14 +16,16 @@ static void on_error(j_common_ptr jpeg) {
     error_trap *trap = (error_trap *)jpeg->err;
     char cause[JMSG_LENGTH_MAX];
     jpeg->err->format_message(jpeg, cause);
-    snprintf(trap->decoding->error, sizeof trap->decoding->error, "the JPEG cannot be read: %.150s", cause);
+    snprintf(trap->decoding->error, sizeof trap->decoding->error, "the JPEG cannot be read: %.150s",
+             cause);
     longjmp(trap->escape, 1);
 }
 
 /* After most warnings, libjpeg would invent the missing pixels. */
 static void on_message(j_common_ptr jpeg, int level) {
     const int code = jpeg->err->msg_code;
-    if (level < 0 && code != JWRN_EXTRANEOUS_DATA && code != JWRN_JFIF_MAJOR && code != JWRN_NOT_SEQUENTIAL)
+    if (level < 0 && code != JWRN_EXTRANEOUS_DATA && code != JWRN_JFIF_MAJOR &&
+        code != JWRN_NOT_SEQUENTIAL)
         on_error(jpeg);
 }
 
@@ -31,7 +33,8 @@ static void read_picture(j_decompress_ptr jpeg, byte_span file, decoding *d) {
     jpeg_create_decompress(jpeg);
     jpeg_mem_src(jpeg, file.data, file.size);
     jpeg_read_header(jpeg, TRUE);
-    d->form = (picture_form){jpeg->image_height, jpeg->image_width, jpeg->num_components == 1 ? 1 : 3, 1};
+    d->form =
+        (picture_form){jpeg->image_height, jpeg->image_width, jpeg->num_components == 1 ? 1 : 3, 1};
     if (!should_decode(d))
         return;
     jpeg->out_color_space = d->form.channels == 1 ? JCS_GRAYSCALE : JCS_RGB;

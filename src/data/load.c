@@ -17,13 +17,15 @@ static tempr_status check_values(tempr_context *ctx, const array *a) {
             bad |= !(a->type == TEMPR_FLOAT32 ? fabsf(((const float *)a->data)[i]) <= FLT_MAX
                                               : fabs(((const double *)a->data)[i]) <= FLT_MAX);
         if (bad)
-            return FAIL(ctx, TEMPR_BAD_DATA, "row %zu has a value that is missing (NaN) or infinite", row);
+            return FAIL(ctx, TEMPR_BAD_DATA,
+                        "row %zu has a value that is missing (NaN) or infinite", row);
     }
     return TEMPR_OK;
 }
 
 static tempr_status check_alike(tempr_context *ctx, const part *p, const part *first) {
-    const shape own = shape_without_ones(&p->samples.shape), wanted = shape_without_ones(&first->samples.shape);
+    const shape own = shape_without_ones(&p->samples.shape),
+                wanted = shape_without_ones(&first->samples.shape);
     if (!shape_equal(&own, &wanted) || p->samples.type != first->samples.type)
         return FAIL(ctx, TEMPR_BAD_DATA, "its samples are %s %s, but those of %s are %s %s",
                     shape_text(&p->samples.shape).text, type_name(p->samples.type), first->source,
@@ -65,15 +67,17 @@ static tempr_status make_category(tempr_context *ctx, tempr_data *data, column a
     NEW(&data->memory, c->values, data->count);
     for (size_t i = 0; i < data->count; i++) {
         const char **text = &all.texts[data->rows[i]];
-        c->values[i] = (int32_t)(c->numeric ? (const char **)bsearch(text, distinct.items, distinct.count,
-                                                                     sizeof(char *), by_number) - distinct.items
-                                            : text_list_search(&distinct, *text));
+        c->values[i] =
+            (int32_t)(c->numeric ? (const char **)bsearch(text, distinct.items, distinct.count,
+                                                          sizeof(char *), by_number) -
+                                       distinct.items
+                                 : text_list_search(&distinct, *text));
     }
     return TEMPR_OK;
 }
 
-static tempr_status append_column(tempr_context *ctx, column *all, column own, size_t at, size_t count,
-                                  size_t total) {
+static tempr_status append_column(tempr_context *ctx, column *all, column own, size_t at,
+                                  size_t count, size_t total) {
     if (!own.texts)
         return TEMPR_OK;
     if (!all->texts)
@@ -97,16 +101,19 @@ static tempr_status join(tempr_context *ctx, const part *parts, size_t total, te
         TRY(append_column(ctx, &groups, parts->groups, start, count, total));
         for (; i < data->count && rows[i] < start + count; i++) {
             data->rows[i] = (int64_t)rows[i];
-            memcpy(sample_at(data, i), (const char *)parts->samples.data + (rows[i] - start) * bytes, bytes);
+            memcpy(sample_at(data, i),
+                   (const char *)parts->samples.data + (rows[i] - start) * bytes, bytes);
             if (data->files)
-                ALLOCATE(data->files[i], arena_printf(&data->memory, "%s", parts->files[rows[i] - start]));
+                ALLOCATE(data->files[i],
+                         arena_printf(&data->memory, "%s", parts->files[rows[i] - start]));
         }
     }
     TRY(make_category(ctx, data, labels, total, &data->labels));
     return make_category(ctx, data, groups, total, &data->groups);
 }
 
-tempr_status data_read(tempr_context *ctx, const char *const *sources, size_t count, tempr_data *data) {
+tempr_status data_read(tempr_context *ctx, const char *const *sources, size_t count,
+                       tempr_data *data) {
     part *parts;
     size_t part_count, total = 0;
     if (count == 0)

@@ -30,13 +30,15 @@ static tempr_status parse_header(tempr_context *ctx, const char *text, header *h
     const char *type = value_of(text, "'descr'"), *axes = value_of(text, "'shape'");
     char *end;
     if (*type == '[')
-        return FAIL(ctx, TEMPR_UNSUPPORTED, "it is a structured array; save its columns as one numeric array");
+        return FAIL(ctx, TEMPR_UNSUPPORTED,
+                    "it is a structured array; save its columns as one numeric array");
     if (*type != '\'' || strlen(type) < 4 || *axes != '(')
         return FAIL(ctx, TEMPR_BAD_DATA, "its NumPy header is damaged");
     *h = (header){type[1], type[2], strtoul(type + 3, NULL, 10),
                   .fortran = *value_of(text, "'fortran_order'") == 'T'};
     if (h->kind == 'O')
-        return FAIL(ctx, TEMPR_UNSUPPORTED, "it holds pickled Python objects; convert with astype(float) or astype(str)");
+        return FAIL(ctx, TEMPR_UNSUPPORTED,
+                    "it holds pickled Python objects; convert with astype(float) or astype(str)");
     if (h->item_bytes == 0 || h->item_bytes > 1 << 16)
         return FAIL(ctx, TEMPR_BAD_DATA, "its items are empty or too long");
     h->item_bytes *= h->kind == 'U' ? 4 : 1;
@@ -74,7 +76,8 @@ static tempr_status read_texts(tempr_context *ctx, const header *h, size_t total
         a->texts[i] = texts + i * room;
         if (h->kind == 'S')
             memcpy(texts + i * room, item, h->item_bytes);
-        else if (wcsnrtombs(texts + i * room, &wide, h->item_bytes / 4, room - 1, &(mbstate_t){0}) == (size_t)-1)
+        else if (wcsnrtombs(texts + i * room, &wide, h->item_bytes / 4, room - 1,
+                            &(mbstate_t){0}) == (size_t)-1)
             return FAIL(ctx, TEMPR_BAD_DATA, "text %zu is not valid Unicode", i);
     }
     return TEMPR_OK;
@@ -82,19 +85,22 @@ static tempr_status read_texts(tempr_context *ctx, const header *h, size_t total
 
 static float from_half(uint16_t bits) {
     const int exponent = bits >> 10 & 31, fraction = bits & 1023;
-    const float size = exponent == 31 ? NAN
-                                      : ldexpf((float)(fraction + (exponent ? 1024 : 0)), MAX(exponent, 1) - 25);
+    const float size =
+        exponent == 31 ? NAN
+                       : ldexpf((float)(fraction + (exponent ? 1024 : 0)), MAX(exponent, 1) - 25);
     return bits >> 15 ? -size : size;
 }
 
 static tempr_status read_numbers(tempr_context *ctx, const header *h, size_t total, array *a) {
     const void *stored = a->data;
     for (a->type = 0; a->type <= TEMPR_FLOAT64; a->type++)
-        if (npy_kind(a->type) == (h->kind == 'b' ? 'u' : h->kind) && type_size(a->type) == h->item_bytes)
+        if (npy_kind(a->type) == (h->kind == 'b' ? 'u' : h->kind) &&
+            type_size(a->type) == h->item_bytes)
             return TEMPR_OK;
     const bool half = h->kind == 'f' && h->item_bytes == 2;
     if (!half && (h->kind != 'u' || (h->item_bytes != 4 && h->item_bytes != 8)))
-        return FAIL(ctx, TEMPR_UNSUPPORTED, "its NumPy type, %c%zu, is not a real number", h->kind, h->item_bytes);
+        return FAIL(ctx, TEMPR_UNSUPPORTED, "its NumPy type, %c%zu, is not a real number", h->kind,
+                    h->item_bytes);
     a->type = half ? TEMPR_FLOAT32 : TEMPR_INT64;
     ALLOCATE(a->data, arena_alloc(&ctx->scratch, total, type_size(a->type)));
     for (size_t i = 0; i < total; i++)

@@ -18,8 +18,9 @@ static header header_for(const named_array *a) {
     header h = {NPY_SIGNATURE "\x01"};
     char *at = h.bytes + 10, *end = h.bytes + HEADER_BYTES;
     h.bytes[8] = HEADER_BYTES - 10;
-    at += snprintf(at, (size_t)(end - at), "{'descr': '%c%c%zu', 'fortran_order': False, 'shape': (%zu,",
-                   type_size(a->type) == 1 ? '|' : '<', npy_kind(a->type), type_size(a->type), a->count);
+    at += snprintf(
+        at, (size_t)(end - at), "{'descr': '%c%c%zu', 'fortran_order': False, 'shape': (%zu,",
+        type_size(a->type) == 1 ? '|' : '<', npy_kind(a->type), type_size(a->type), a->count);
     for (int i = 0; i < a->shape.rank; i++)
         at += snprintf(at, (size_t)(end - at), " %d,", a->shape.dims[i]);
     at += snprintf(at, (size_t)(end - at), ")}");
@@ -50,7 +51,8 @@ static bool write_member(struct archive *zip, struct archive_entry *entry, const
     bool written = archive_write_header(zip, entry) == ARCHIVE_OK &&
                    archive_write_data(zip, h.bytes, HEADER_BYTES) > 0;
     for (size_t at = 0; written && at < data_bytes(a); at += most)
-        written = archive_write_data(zip, (const char *)a->data + at, MIN(data_bytes(a) - at, most)) > 0;
+        written =
+            archive_write_data(zip, (const char *)a->data + at, MIN(data_bytes(a) - at, most)) > 0;
     return written;
 }
 
@@ -67,7 +69,8 @@ tempr_status write_npz(tempr_context *ctx, FILE *out, const void *arrays) {
             written = write_member(zip, entry, a);
         status = written && archive_write_close(zip) == ARCHIVE_OK
                      ? TEMPR_OK
-                     : FAIL(ctx, TEMPR_IO, "cannot write the .npz file: %s", strerror(archive_errno(zip)));
+                     : FAIL(ctx, TEMPR_IO, "cannot write the .npz file: %s",
+                            strerror(archive_errno(zip)));
     }
     archive_entry_free(entry);
     archive_write_free(zip);

@@ -10,7 +10,8 @@ static tempr_status read_array(tempr_context *ctx, byte_span bytes, array *a) {
         return npy_read(ctx, bytes, a);
     if (is_idx(bytes))
         return idx_read(ctx, bytes, a);
-    return FAIL(ctx, TEMPR_BAD_DATA, "%s; data is .npy, .npz, IDX, or a folder or archive of pictures",
+    return FAIL(ctx, TEMPR_BAD_DATA,
+                "%s; data is .npy, .npz, IDX, or a folder or archive of pictures",
                 bytes.size ? "its format is not one that tempr reads" : "it is empty");
 }
 
@@ -35,8 +36,10 @@ static tempr_status read_column(tempr_context *ctx, const member *m, size_t coun
 }
 
 static tempr_status read_npz(tempr_context *ctx, const container *c, bool labelled, part *p) {
-    const member *x = find_array(c, (const char *const[]){"x", "images", "features", "data", "arr_0", NULL});
-    const member *y = find_array(c, (const char *const[]){"y", "labels", "label", "target", "targets", "arr_1", NULL});
+    const member *x =
+        find_array(c, (const char *const[]){"x", "images", "features", "data", "arr_0", NULL});
+    const member *y = find_array(
+        c, (const char *const[]){"y", "labels", "label", "target", "targets", "arr_1", NULL});
     if (!x || c->is_folder) {
         text_list names = {0};
         for (size_t i = 0; i < c->count; i++)
@@ -71,12 +74,14 @@ static tempr_status read_idx_labels(tempr_context *ctx, part *p) {
     if (!images || !images[6] || strncmp(images + 7, "idx3", 4) != 0)
         return TEMPR_OK;
     part labels = {0};
-    ALLOCATE(labels.source, arena_printf(&ctx->scratch, "%.*slabels%cidx1%s", (int)(images - p->source),
-                                         p->source, images[6], images + 11));
+    ALLOCATE(labels.source,
+             arena_printf(&ctx->scratch, "%.*slabels%cidx1%s", (int)(images - p->source), p->source,
+                          images[6], images + 11));
     if (access(labels.source, F_OK) != 0)
         return TEMPR_OK;
     TRY_AT(ctx, read_part(ctx, false, &labels), "%s", labels.source);
-    TRY_AT(ctx, column_from_array(ctx, &labels.samples, p->samples.count, &p->labels), "labels in %s", labels.source);
+    TRY_AT(ctx, column_from_array(ctx, &labels.samples, p->samples.count, &p->labels),
+           "labels in %s", labels.source);
     return TEMPR_OK;
 }
 
@@ -114,7 +119,8 @@ tempr_status parts_read(tempr_context *ctx, const char *const *sources, size_t s
         part p = {0}, *previous = *count ? &(*parts)[*count - 1] : NULL;
         TRY(read_source(ctx, sources[i], &p));
         if (previous && holds_labels_of(&p, previous))
-            TRY_AT(ctx, column_from_array(ctx, &p.samples, previous->samples.count, &previous->labels),
+            TRY_AT(ctx,
+                   column_from_array(ctx, &p.samples, previous->samples.count, &previous->labels),
                    "labels in %s", p.source);
         else
             (*parts)[(*count)++] = p;

@@ -20,8 +20,9 @@ static decoder decoder_for(byte_span file) {
 
 /* Formats that cannot be read count too: skipping them would quietly lose samples. */
 bool has_picture_suffix(const char *path) {
-    static const char *const suffixes[] = {".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".webp",
-                                           ".tif", ".tiff", ".ppm", ".pgm", ".heic", ".avif"};
+    static const char *const suffixes[] = {".png", ".jpg",  ".jpeg", ".jfif", ".bmp",
+                                           ".gif", ".webp", ".tif",  ".tiff", ".ppm",
+                                           ".pgm", ".heic", ".avif"};
     for (size_t i = 0; i < COUNT_OF(suffixes); i++)
         if (has_suffix(path, suffixes[i]))
             return true;
@@ -49,7 +50,8 @@ static void decode(const member *file, decoding *d) {
 static void decode_task(void *job, size_t task, int worker) {
     const batch *b = job;
     (void)worker;
-    for (size_t i = task * PICTURES_PER_TASK; i < MIN((task + 1) * PICTURES_PER_TASK, b->count); i++)
+    for (size_t i = task * PICTURES_PER_TASK; i < MIN((task + 1) * PICTURES_PER_TASK, b->count);
+         i++)
         decode(&b->files[i], &b->decodings[i]);
 }
 
@@ -60,8 +62,8 @@ static tempr_status check_decoded(tempr_context *ctx, const batch *b, size_t i) 
     if (!has_expected_size(&b->decodings[i]))
         return FAIL(ctx, TEMPR_BAD_DATA,
                     "%s is %zux%zu with %zu bits, but %s is %zux%zu with %zu; give all one size",
-                    b->files[i].path, own->width, own->height, 8 * own->value_bytes, b->files[0].path,
-                    first->width, first->height, 8 * first->value_bytes);
+                    b->files[i].path, own->width, own->height, 8 * own->value_bytes,
+                    b->files[0].path, first->width, first->height, 8 * first->value_bytes);
     return TEMPR_OK;
 }
 
@@ -87,23 +89,26 @@ static tempr_status decode_all(tempr_context *ctx, batch *b, array *a) {
     const double values = 3.0 * (double)form.height * (double)form.width;
     if (values < 1 || values > MAX_ELEMENTS ||
         values * (double)(b->count * form.value_bytes) > (double)MOST_DATA_BYTES)
-        return FAIL(ctx, TEMPR_UNSUPPORTED, "%zu pictures of %zux%zu are outside the limits for data; shrink them",
+        return FAIL(ctx, TEMPR_UNSUPPORTED,
+                    "%zu pictures of %zux%zu are outside the limits for data; shrink them",
                     b->count, form.width, form.height);
     const size_t slot = (size_t)values * form.value_bytes;
     uint8_t *all;
     NEW(&ctx->scratch, all, b->count * slot);
     for (size_t i = 0; i < b->count; i++)
         b->decodings[i] = (decoding){.pixels = all + i * slot, .expected = form};
-    TRY(parallel_stage(ctx, "decoding", parallel_workers(ctx), DIVIDE_UP(b->count, PICTURES_PER_TASK),
-                       decode_task, b));
+    TRY(parallel_stage(ctx, "decoding", parallel_workers(ctx),
+                       DIVIDE_UP(b->count, PICTURES_PER_TASK), decode_task, b));
     size_t channels = 1;
     for (size_t i = 0; i < b->count; i++) {
         TRY(check_decoded(ctx, b, i));
         channels = MAX(channels, b->decodings[i].form.channels);
     }
     join_slots(b, channels, all);
-    *a = (array){b->count, {3, {(int32_t)form.height, (int32_t)form.width, (int32_t)channels}},
-                 form.value_bytes == 1 ? TEMPR_UINT8 : TEMPR_UINT16, all};
+    *a = (array){b->count,
+                 {3, {(int32_t)form.height, (int32_t)form.width, (int32_t)channels}},
+                 form.value_bytes == 1 ? TEMPR_UINT8 : TEMPR_UINT16,
+                 all};
     return TEMPR_OK;
 }
 
@@ -124,20 +129,24 @@ static size_t class_folder_start(const batch *b, bool is_folder) {
 }
 
 static tempr_status refuse_splits(tempr_context *ctx, const batch *b, size_t start) {
-    static const char *const splits[] = {"train", "training", "test", "testing", "val", "valid", "validation"};
+    static const char *const splits[] = {"train", "training", "test",      "testing",
+                                         "val",   "valid",    "validation"};
     for (size_t i = 0; i < b->count; i++) {
         const char *inner = b->files[i].path + start;
         const size_t length = strcspn(inner, "/");
         /* CIFAR-100 has a class named "train", so only one that holds folders is a split. */
-        for (size_t s = 0; inner[length] && strchr(inner + length + 1, '/') && s < COUNT_OF(splits); s++)
+        for (size_t s = 0; inner[length] && strchr(inner + length + 1, '/') && s < COUNT_OF(splits);
+             s++)
             if (length == strlen(splits[s]) && strncasecmp(inner, splits[s], length) == 0)
-                return FAIL(ctx, TEMPR_BAD_DATA, "it holds several splits, such as %.*s; give one of them",
+                return FAIL(ctx, TEMPR_BAD_DATA,
+                            "it holds several splits, such as %.*s; give one of them",
                             (int)(start + length), b->files[i].path);
     }
     return TEMPR_OK;
 }
 
-static tempr_status label_by_folder(tempr_context *ctx, const batch *b, bool is_folder, column *labels) {
+static tempr_status label_by_folder(tempr_context *ctx, const batch *b, bool is_folder,
+                                    column *labels) {
     const size_t start = class_folder_start(b, is_folder);
     const char *loose = NULL, **texts;
     TRY(refuse_splits(ctx, b, start));

@@ -39,8 +39,8 @@ tempr_status idx_read(tempr_context *ctx, byte_span bytes, array *a);
 /* array.c */
 
 /* Sets the count and shape, if the array's `bytes` hold exactly that. */
-tempr_status array_set_axes(tempr_context *ctx, const uint64_t *axes, size_t rank, size_t item_bytes,
-                            size_t bytes, array *a);
+tempr_status array_set_axes(tempr_context *ctx, const uint64_t *axes, size_t rank,
+                            size_t item_bytes, size_t bytes, array *a);
 void swap_bytes(void *items, size_t count, size_t size);
 
 /* A label or group for each sample, as text. */

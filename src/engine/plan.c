@@ -26,7 +26,8 @@ static int chunk_for(const graph *g) {
         widest = MAX(widest, tensor_size(output_of(g, n)));
         least = n->op == &op_batch_norm ? GHOST_BATCH : least;
     }
-    const size_t by_weights = graph_total_cost(g).parameters * sizeof(float) / WEIGHT_BYTES_PER_SAMPLE;
+    const size_t by_weights =
+        graph_total_cost(g).parameters * sizeof(float) / WEIGHT_BYTES_PER_SAMPLE;
     const size_t wanted = MAX(CHUNK_BYTES / sizeof(float) / widest, MAX(least, MIN(by_weights, 8)));
     int size = 1;
     while (2 * (size_t)size <= MIN(wanted, MOST_CHUNK) && 2 * widest * size <= MAX_ELEMENTS)
@@ -175,7 +176,10 @@ tempr_status engine_create(tempr_context *ctx, arena *memory, const graph *g, en
     planner p = {.memory = memory};
     NEW(memory, p.e, 1);
     engine *e = *made = p.e;
-    *e = (engine){.graph = g, .mode = mode, .chunk = chunk_for(g), .workers = parallel_workers(ctx),
+    *e = (engine){.graph = g,
+                  .mode = mode,
+                  .chunk = chunk_for(g),
+                  .workers = parallel_workers(ctx),
                   .logits = graph_logits(g)};
     TRY(kernel_set_choose(ctx, &e->kernels));
     NEW(memory, e->stages, g->node_count);

@@ -30,25 +30,29 @@ static tempr_status check_name(tempr_context *ctx, const char *name) {
         valid &= strcasecmp(name, taken[i]) != 0;
     if (valid)
         return TEMPR_OK;
-    return FAIL(ctx, TEMPR_BAD_OPTION, "--name: '%s' must be up to %d letters, digits and underscores, start with a "
-                "letter, and not be trt or a standard header", name, LONGEST_NAME);
+    return FAIL(ctx, TEMPR_BAD_OPTION,
+                "--name: '%s' must be up to %d letters, digits and underscores, start with a "
+                "letter, and not be trt or a standard header",
+                name, LONGEST_NAME);
 }
 
-static tempr_status write_part(tempr_context *ctx, const c_export *x, const char *directory, char suffix,
-                               tempr_result *r, json_t *files) {
+static tempr_status write_part(tempr_context *ctx, const c_export *x, const char *directory,
+                               char suffix, tempr_result *r, json_t *files) {
     const char *path;
     ALLOCATE(path, arena_printf(&ctx->scratch, "%s/%s.%c", directory, x->name, suffix));
     result_append(r, files, json_text(path));
     return file_write(ctx, path, suffix == 'h' ? write_c_header : write_c_source, x);
 }
 
-tempr_status export_c(tempr_context *ctx, const tempr_model *model, const char *directory, tempr_result *r) {
+tempr_status export_c(tempr_context *ctx, const tempr_model *model, const char *directory,
+                      tempr_result *r) {
     const graph *g = &model->graph;
     c_export x = {model, .name = ctx->options->name};
     char *upper;
     TRY(check_name(ctx, x.name));
     if (g->inputs.count != 1 || g->outputs.count != 1)
-        return FAIL(ctx, TEMPR_UNSUPPORTED, "exported C has one input and one output, and the model has %zu and %zu",
+        return FAIL(ctx, TEMPR_UNSUPPORTED,
+                    "exported C has one input and one output, and the model has %zu and %zu",
                     g->inputs.count, g->outputs.count);
     ALLOCATE(upper, arena_printf(&ctx->scratch, "%s", x.name));
     for (x.upper = upper; *upper; upper++)
@@ -58,7 +62,10 @@ tempr_status export_c(tempr_context *ctx, const tempr_model *model, const char *
     json_t *files = result_set(r, r->root, "files", json_array());
     TRY(write_part(ctx, &x, directory, 'c', r, files));
     TRY(write_part(ctx, &x, directory, 'h', r, files));
-    result_finding(r, FINDING_GOOD, "Wrote %s.c and %s.h in %s. They hold %s bytes of weights, and need an arena of %s bytes.",
-                   x.name, x.name, directory, with_commas(x.plan.weight_bytes).text, with_commas(x.plan.arena_bytes).text);
+    result_finding(
+        r, FINDING_GOOD,
+        "Wrote %s.c and %s.h in %s. They hold %s bytes of weights, and need an arena of %s bytes.",
+        x.name, x.name, directory, with_commas(x.plan.weight_bytes).text,
+        with_commas(x.plan.arena_bytes).text);
     return TEMPR_OK;
 }

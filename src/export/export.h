@@ -6,7 +6,8 @@
 #include "graph/model.h"
 #include "report/result.h"
 
-tempr_status export_c(tempr_context *ctx, const tempr_model *model, const char *directory, tempr_result *r);
+tempr_status export_c(tempr_context *ctx, const tempr_model *model, const char *directory,
+                      tempr_result *r);
 
 typedef struct {
     const tempr_model *model;

@@ -5,12 +5,15 @@
 static void put_string(FILE *out, const char *text) {
     fputc('"', out);
     for (; *text; text++)
-        fprintf(out, *text >= ' ' && *text <= '~' && !strchr("\"\\?*", *text) ? "%c" : "\\%03o", (unsigned char)*text);
+        fprintf(out, *text >= ' ' && *text <= '~' && !strchr("\"\\?*", *text) ? "%c" : "\\%03o",
+                (unsigned char)*text);
     fputc('"', out);
 }
 
-static void put_port(FILE *out, const c_export *x, const char *lower, const char *upper, const tensor *t) {
-    fprintf(out, "\n/* The %s is %s, with the last axis varying fastest.%s */\n", lower, shape_text(&t->shape).text,
+static void put_port(FILE *out, const c_export *x, const char *lower, const char *upper,
+                     const tensor *t) {
+    fprintf(out, "\n/* The %s is %s, with the last axis varying fastest.%s */\n", lower,
+            shape_text(&t->shape).text,
             is_int8(t) ? "\n * real = SCALE * (value - ZERO_POINT)" : "");
     fprintf(out, "typedef %s %s_%s_t;\n", is_int8(t) ? "int8_t" : "float", x->name, lower);
     fprintf(out, "#define %s_%s_COUNT %zu\n", x->upper, upper, tensor_size(t));
@@ -29,10 +32,12 @@ static void put_list(FILE *out, const char *before, const number_list *list) {
 static void put_scaling(FILE *out, const tempr_model *model) {
     const input_scaling *s = &model->scaling;
     if (model->takes_raw)
-        fputs("/* The real input is the raw data, in the units that the model was trained on. */\n", out);
+        fputs("/* The real input is the raw data, in the units that the model was trained on. */\n",
+              out);
     if (!s->scale && !s->mean.count && !s->std.count)
         return;
-    fprintf(out, "/* The real input is (raw * scale - mean) / std, with scale %.9g", s->scale ? s->scale : 1);
+    fprintf(out, "/* The real input is (raw * scale - mean) / std, with scale %.9g",
+            s->scale ? s->scale : 1);
     put_list(out, "; mean ", &s->mean);
     put_list(out, "; std ", &s->std);
     fputs(". */\n", out);
@@ -44,7 +49,8 @@ tempr_status write_c_header(tempr_context *ctx, FILE *out, const void *content) 
     const char *n = x->name;
     (void)ctx;
     put_banner(out, x);
-    fprintf(out, "#ifndef %s_NETWORK_H\n#define %s_NETWORK_H\n\n#include <stdint.h>\n\n", x->upper, x->upper);
+    fprintf(out, "#ifndef %s_NETWORK_H\n#define %s_NETWORK_H\n\n#include <stdint.h>\n\n", x->upper,
+            x->upper);
     fputs("#ifdef __cplusplus\nextern \"C\" {\n#endif\n", out);
     put_port(out, x, "input", "INPUT", graph_input(&x->model->graph));
     put_scaling(out, x->model);
@@ -56,13 +62,20 @@ tempr_status write_c_header(tempr_context *ctx, FILE *out, const void *content) 
         put_string(out, classes->items[i]);
         fputs(i + 1 < classes->count ? "," : "}\n", out);
     }
-    fprintf(out, "\n/* The arena is the caller's, aligned to %d bytes. Nothing else is written to. */\n"
-            "#define %s_ARENA_BYTES %zu\n\n", DEVICE_ALIGNMENT, x->upper, x->plan.arena_bytes);
-    fprintf(out, "/* Call first, and again to reset any state. */\nvoid %s_init(void *arena);\n\n", n);
-    fprintf(out, "/* Returns 0, or 1 for a null pointer or a misaligned arena. The buffers are the caller's own, or\n"
+    fprintf(out,
+            "\n/* The arena is the caller's, aligned to %d bytes. Nothing else is written to. */\n"
+            "#define %s_ARENA_BYTES %zu\n\n",
+            DEVICE_ALIGNMENT, x->upper, x->plan.arena_bytes);
+    fprintf(out, "/* Call first, and again to reset any state. */\nvoid %s_init(void *arena);\n\n",
+            n);
+    fprintf(out,
+            "/* Returns 0, or 1 for a null pointer or a misaligned arena. The buffers are the "
+            "caller's own, or\n"
             " * the two below. An input inside the arena may be overwritten. */\n"
-            "int %s_run(const %s_input_t *input, %s_output_t *output, void *arena);\n\n", n, n, n);
-    fprintf(out, "%s_input_t *%s_input(void *arena);\n%s_output_t *%s_output(void *arena);\n\n", n, n, n, n);
+            "int %s_run(const %s_input_t *input, %s_output_t *output, void *arena);\n\n",
+            n, n, n);
+    fprintf(out, "%s_input_t *%s_input(void *arena);\n%s_output_t *%s_output(void *arena);\n\n", n,
+            n, n, n);
     fputs("#ifdef __cplusplus\n}\n#endif\n\n#endif\n", out);
     return TEMPR_OK;
 }

@@ -7,7 +7,8 @@
 #define LOCAL_INCLUDE "#include \""
 
 /* Pastes a header after those that it includes, each once. */
-static tempr_status paste_header(tempr_context *ctx, FILE *out, const char *name, text_list *pasted) {
+static tempr_status paste_header(tempr_context *ctx, FILE *out, const char *name,
+                                 text_list *pasted) {
     if (text_list_find(pasted, name) >= 0)
         return TEMPR_OK;
     TRY(text_list_add(&ctx->scratch, pasted, name));
@@ -41,9 +42,12 @@ static int put_element(FILE *out, step_array array, size_t i) {
 }
 
 static void put_array(FILE *out, size_t index, const char *name, step_array array) {
-    static const char *const types[] = {
-        [ARRAY_FLOAT] = "float", [ARRAY_INT8] = "int8_t", [ARRAY_INT32] = "int32_t", [ARRAY_SCALES] = "trt_scale"};
-    fprintf(out, "static const %s step%zu_%s[%zu] = {", types[array.kind], index, name, array.count);
+    static const char *const types[] = {[ARRAY_FLOAT] = "float",
+                                        [ARRAY_INT8] = "int8_t",
+                                        [ARRAY_INT32] = "int32_t",
+                                        [ARRAY_SCALES] = "trt_scale"};
+    fprintf(out, "static const %s step%zu_%s[%zu] = {", types[array.kind], index, name,
+            array.count);
     for (size_t i = 0, column = LINE_WIDTH; i < array.count; i++) {
         fputs(column >= LINE_WIDTH ? "\n    " : " ", out);
         column = (column >= LINE_WIDTH ? 0 : column) + (size_t)put_element(out, array, i) + 2;
@@ -72,14 +76,18 @@ static void put_field(FILE *out, size_t index, const device_step *s, const step_
     if (field->kind == FIELD_FLOAT)
         put_float(out, *(const float *)member_of(s, field));
     for (size_t i = 0; field->kind == FIELD_INTEGERS && i < count; i++)
-        fprintf(out, "%s%d%s", i ? ", " : count > 1 ? "{" : "", ((const int32_t *)member_of(s, field))[i],
-                i && i + 1 == count ? "}" : "");
+        fprintf(out, "%s%d%s",
+                i           ? ", "
+                : count > 1 ? "{"
+                            : "",
+                ((const int32_t *)member_of(s, field))[i], i && i + 1 == count ? "}" : "");
     fputs(",\n", out);
 }
 
 static void put_constants(FILE *out, const graph *g, size_t index, const device_step *s) {
     const step_array operand = step_operand(g, s, s->other ? s->other : s->input);
-    fprintf(out, "\n/* %s, giving %s */\n", s->node->op->name, shape_text(&output_of(g, s->node)->shape).text);
+    fprintf(out, "\n/* %s, giving %s */\n", s->node->op->name,
+            shape_text(&output_of(g, s->node)->shape).text);
     if (operand.data)
         put_array(out, index, "operand", operand);
     for (const step_field *field = s->kernel->fields; field->name; field++)
@@ -109,13 +117,17 @@ static void put_functions(FILE *out, const c_export *x) {
     for (int is_output = 0; is_output < 2; is_output++) {
         const char *port = is_output ? "output" : "input";
         const tensor_list *ports = is_output ? &plan->graph->outputs : &plan->graph->inputs;
-        fprintf(out, "\n%s_%s_t *%s_%s(void *arena) {\n    return (%s_%s_t *)(void *)((uint8_t *)arena + %zu);\n}\n",
+        fprintf(out,
+                "\n%s_%s_t *%s_%s(void *arena) {\n    return (%s_%s_t *)(void *)((uint8_t *)arena "
+                "+ %zu);\n}\n",
                 n, port, n, port, n, port, plan->offsets[ports->items[0]]);
     }
-    fprintf(out, "\nint %s_run(const %s_input_t *input, %s_output_t *output, void *arena) {\n"
-            "    uint8_t *memory = (uint8_t *)arena;\n"
-            "    if (!input || !output || !arena || (uintptr_t)arena %% %d != 0)\n        return 1;\n",
-            n, n, n, DEVICE_ALIGNMENT);
+    fprintf(
+        out,
+        "\nint %s_run(const %s_input_t *input, %s_output_t *output, void *arena) {\n"
+        "    uint8_t *memory = (uint8_t *)arena;\n"
+        "    if (!input || !output || !arena || (uintptr_t)arena %% %d != 0)\n        return 1;\n",
+        n, n, n, DEVICE_ALIGNMENT);
     for (size_t i = 0; i < plan->steps.count; i++) {
         const device_step *s = &plan->steps.items[i];
         fprintf(out, "    %s(&step%zu", s->kernel->name, i);
@@ -127,7 +139,10 @@ static void put_functions(FILE *out, const c_export *x) {
         put_address(out, plan, i, s->node->output);
         fputs(");\n", out);
     }
-    fprintf(out, "    memmove(output, %s_output(arena), %s_OUTPUT_COUNT * sizeof *output);\n    return 0;\n}\n", n, x->upper);
+    fprintf(out,
+            "    memmove(output, %s_output(arena), %s_OUTPUT_COUNT * sizeof *output);\n    return "
+            "0;\n}\n",
+            n, x->upper);
 }
 
 tempr_status write_c_source(tempr_context *ctx, FILE *out, const void *content) {
@@ -137,7 +152,8 @@ tempr_status write_c_source(tempr_context *ctx, FILE *out, const void *content) 
     put_banner(out, x);
     fprintf(out, "#include \"%s.h\"\n\n", x->name);
     fputs("/* Kernels come in families, and a model uses only some of each. */\n"
-          "#ifdef __GNUC__\n#pragma GCC diagnostic ignored \"-Wunused-function\"\n#endif\n", out);
+          "#ifdef __GNUC__\n#pragma GCC diagnostic ignored \"-Wunused-function\"\n#endif\n",
+          out);
     for (size_t i = 0; i < steps->count; i++)
         TRY(paste_header(ctx, out, steps->items[i].kernel->header, &pasted));
     for (size_t i = 0; i < steps->count; i++)

@@ -62,7 +62,8 @@ tempr_status graph_copy_frozen(tempr_context *ctx, graph *to, const graph *from)
     const tensor *input = graph_input(from);
     int value;
     if (from->inputs.count != 1 || from->outputs.count != 1)
-        return FAIL(ctx, TEMPR_UNSUPPORTED, "this needs a model with one input and one output, not %zu and %zu",
+        return FAIL(ctx, TEMPR_UNSUPPORTED,
+                    "this needs a model with one input and one output, not %zu and %zu",
                     from->inputs.count, from->outputs.count);
     TRY(graph_add_input(ctx, to, input->name, input->shape, input->format, &value));
     TRY(graph_append_frozen(ctx, to, from, &value));

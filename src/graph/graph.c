@@ -11,7 +11,8 @@ bool format_equal(number_format a, number_format b) {
 tempr_status refuse_operators(tempr_context *ctx, const text_list *names) {
     if (names->count == 0)
         return TEMPR_OK;
-    return FAIL(ctx, TEMPR_UNSUPPORTED, "unsupported operator%s: %s (docs/models.md lists those that run)",
+    return FAIL(ctx, TEMPR_UNSUPPORTED,
+                "unsupported operator%s: %s (docs/models.md lists those that run)",
                 names->count > 1 ? "s" : "", text_list_join(&ctx->scratch, names, 64));
 }
 
@@ -130,7 +131,9 @@ tempr_status graph_reduce(tempr_context *ctx, graph *g, const op *kind, int *val
     TRY(graph_transpose(ctx, g, value, order));
     if (kind != &op_mean || shape_last(&g->tensors[*value].shape) != columns)
         TRY(graph_reshape(ctx, g, value, (shape){2, {rows, columns}}));
-    node n = {.op = kind, .inputs = {*value}, .input_count = 1,
+    node n = {.op = kind,
+              .inputs = {*value},
+              .input_count = 1,
               .window = {.size_w = rows, .stride_w = 1, .dilation_w = 1}};
     TRY(graph_add(ctx, g, n, format, value));
     return graph_reshape(ctx, g, value, kept);

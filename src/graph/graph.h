@@ -72,7 +72,8 @@ tempr_status graph_add(tempr_context *ctx, graph *g, node n, number_format forma
 /* These two add nothing when nothing would change. */
 tempr_status graph_reshape(tempr_context *ctx, graph *g, int *value, shape target);
 tempr_status graph_transpose(tempr_context *ctx, graph *g, int *value, const int *order);
-/* The mean (op_mean) or maximum (op_max_pool) over the axes whose bits are set. They are dropped. */
+/* The mean (op_mean) or maximum (op_max_pool) over the axes whose bits are set. They are dropped.
+ */
 tempr_status graph_reduce(tempr_context *ctx, graph *g, const struct op *op, int *value,
                           unsigned axes, number_format format);
 /* Multiplies or adds a float constant. */

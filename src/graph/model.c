@@ -31,8 +31,11 @@ tempr_status model_copy_notes(tempr_model *to, const tempr_model *from) {
 }
 
 static tempr_tensor_info info_of(const tensor *t) {
-    tempr_tensor_info info = {.type = t->format.type, .rank = t->shape.rank, .count = tensor_size(t),
-                              .scale = t->format.scale, .zero_point = t->format.zero};
+    tempr_tensor_info info = {.type = t->format.type,
+                              .rank = t->shape.rank,
+                              .count = tensor_size(t),
+                              .scale = t->format.scale,
+                              .zero_point = t->format.zero};
     memcpy(info.dims, t->shape.dims, sizeof info.dims);
     return info;
 }

@@ -33,7 +33,8 @@ static bool fold_following(graph *g, node *n) {
     const float *constant = operand->data;
     float *bias = input_of(g, n, 2)->data, *weight = weights->data;
     for (size_t c = 0; c < channels; c++)
-        bias[c] = next->op == &op_add ? bias[c] + constant[c % count] : bias[c] * constant[c % count];
+        bias[c] =
+            next->op == &op_add ? bias[c] + constant[c % count] : bias[c] * constant[c % count];
     for (size_t i = 0; next->op == &op_mul && i < tensor_size(weights); i++)
         weight[i] *= constant[i % count];
     absorb(n, next);

@@ -4,7 +4,8 @@
 
 decision_rule decision_rule_of(const graph *g) {
     const node *squash = graph_final_squash(g);
-    return (decision_rule){graph_output(g)->format, tensor_size(graph_output(g)), squash ? 0.5f : 0};
+    return (decision_rule){graph_output(g)->format, tensor_size(graph_output(g)),
+                           squash ? 0.5f : 0};
 }
 
 int32_t decide(const decision_rule *rule, const void *outputs, size_t sample) {
@@ -24,7 +25,8 @@ bool is_classifier(const tempr_model *model) {
     const size_t outputs = tensor_size(graph_output(g));
     const bool reconstructs = outputs == tensor_size(graph_input(g)) && outputs > 8 &&
                               !(squash && squash->op == &op_softmax);
-    return model->classes.count || (shape_without_ones(&graph_output(g)->shape).rank <= 1 && !reconstructs);
+    return model->classes.count ||
+           (shape_without_ones(&graph_output(g)->shape).rank <= 1 && !reconstructs);
 }
 
 static bool all_whole_numbers(const text_list *names) {
@@ -35,7 +37,9 @@ static bool all_whole_numbers(const text_list *names) {
 }
 
 int64_t class_as_number(const class_map *map, int32_t index) {
-    return map->from_model && all_whole_numbers(&map->names) ? strtoll(map->names.items[index], NULL, 10) : index;
+    return map->from_model && all_whole_numbers(&map->names)
+               ? strtoll(map->names.items[index], NULL, 10)
+               : index;
 }
 
 /* Letter case is ignored when that leaves one match. */
@@ -49,15 +53,17 @@ static ptrdiff_t find_class(const text_list *names, const char *label) {
     return matches == 1 ? found : -1;
 }
 
-static tempr_status name_classes(tempr_context *ctx, const tempr_model *model, const category *labels,
-                                 class_map *map) {
+static tempr_status name_classes(tempr_context *ctx, const tempr_model *model,
+                                 const category *labels, class_map *map) {
     const size_t count = MAX(tensor_size(graph_output(&model->graph)), 2);
     const text_list *given = &ctx->options->classes;
     if (given->count && given->count != count)
-        return FAIL(ctx, TEMPR_BAD_OPTION, "--classes names %zu classes, but the model has %zu", given->count, count);
+        return FAIL(ctx, TEMPR_BAD_OPTION, "--classes names %zu classes, but the model has %zu",
+                    given->count, count);
     map->names = given->count ? *given : model->classes;
     map->from_model = map->names.count > 0;
-    map->assumed = !map->from_model && labels->values && !labels->numeric && labels->names.count == count;
+    map->assumed =
+        !map->from_model && labels->values && !labels->numeric && labels->names.count == count;
     if (map->assumed)
         map->names = labels->names;
     while (map->names.count < count) {
@@ -81,17 +87,22 @@ static tempr_status find_output(tempr_context *ctx, const class_map *map, const 
     if (found >= 0)
         return TEMPR_OK;
     if (map->from_model && !by_position)
-        return FAIL(ctx, TEMPR_BAD_DATA, "the data has the label '%s', but the model's classes are %s", name,
+        return FAIL(ctx, TEMPR_BAD_DATA,
+                    "the data has the label '%s', but the model's classes are %s", name,
                     text_list_join(&ctx->scratch, &map->names, 12));
     if (is_whole_number(name))
-        return FAIL(ctx, TEMPR_BAD_DATA, "the data has the label %s, but the model's classes are 0 to %zu; "
-                    "--classes gives the label of each output", name, count - 1);
-    return FAIL(ctx, TEMPR_BAD_DATA, "the data has %zu classes (%s), but the model has %zu; "
-                "name all of the model's, in order, with --classes", labels->names.count,
-                text_list_join(&ctx->scratch, &labels->names, 6), count);
+        return FAIL(ctx, TEMPR_BAD_DATA,
+                    "the data has the label %s, but the model's classes are 0 to %zu; "
+                    "--classes gives the label of each output",
+                    name, count - 1);
+    return FAIL(ctx, TEMPR_BAD_DATA,
+                "the data has %zu classes (%s), but the model has %zu; "
+                "name all of the model's, in order, with --classes",
+                labels->names.count, text_list_join(&ctx->scratch, &labels->names, 6), count);
 }
 
-tempr_status map_classes(tempr_context *ctx, const tempr_model *model, const tempr_data *data, class_map *map) {
+tempr_status map_classes(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
+                         class_map *map) {
     const category *labels = &data->labels;
     int32_t *outputs;
     *map = (class_map){0};

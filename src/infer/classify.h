@@ -21,13 +21,14 @@ bool is_classifier(const tempr_model *model);
 /* classes.c */
 
 typedef struct {
-    text_list names;  /* one for each output; "0", "1"... when nothing names them */
-    bool from_model;  /* the names are the model's or the user's, not the data's */
-    bool assumed;     /* text labels were taken in sorted order */
-    int32_t *truth;   /* for each sample; NULL without labels */
+    text_list names; /* one for each output; "0", "1"... when nothing names them */
+    bool from_model; /* the names are the model's or the user's, not the data's */
+    bool assumed;    /* text labels were taken in sorted order */
+    int32_t *truth;  /* for each sample; NULL without labels */
 } class_map;
 
-tempr_status map_classes(tempr_context *ctx, const tempr_model *model, const tempr_data *data, class_map *map);
+tempr_status map_classes(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
+                         class_map *map);
 /* The number that names class `index` in a data file, so that map_classes() finds it again. */
 int64_t class_as_number(const class_map *map, int32_t index);
 
@@ -42,18 +43,26 @@ typedef struct {
 } evaluation;
 
 /* Stops when the predictions show that the scaling or the order of classes is wrong. */
-tempr_status evaluate(tempr_context *ctx, const tempr_model *model, const tempr_data *data, evaluation *e);
-tempr_status predict_classes(tempr_context *ctx, const feed *f, const engine *e, int32_t **predicted);
+tempr_status evaluate(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
+                      evaluation *e);
+tempr_status predict_classes(tempr_context *ctx, const feed *f, const engine *e,
+                             int32_t **predicted);
 size_t count_equal(const int32_t *a, const int32_t *b, size_t count);
+
+/* pixel_scaling.c */
+
+tempr_status check_pixel_scaling(tempr_context *ctx, const evaluation *e);
 
 /* score.c */
 
 #define SCORE_FIELDS "samples,correct,accuracy,balanced_accuracy,majority_baseline"
 
 /* Sets SCORE_FIELDS in `fields`, and states them in a finding about `rows`, such as "samples". */
-tempr_status report_score(tempr_context *ctx, const evaluation *e, const char *rows, tempr_result *r, json_t *fields);
+tempr_status report_score(tempr_context *ctx, const evaluation *e, const char *rows,
+                          tempr_result *r, json_t *fields);
 /* The confusion matrix, and accuracy by class. */
-tempr_status report_classes(tempr_context *ctx, const evaluation *e, tempr_result *r, json_t *fields);
+tempr_status report_classes(tempr_context *ctx, const evaluation *e, tempr_result *r,
+                            json_t *fields);
 /* What was assumed about scaling and classes. */
 void report_assumptions(const feed *f, const class_map *classes, tempr_result *r);
 

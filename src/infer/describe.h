@@ -9,8 +9,8 @@
 
 /* Sets sha256, parameters, macs, weight_bytes, arena_bytes and more in `fields`.
  * With a `facts` table, adds rows to it too. */
-tempr_status describe_model(tempr_context *ctx, const tempr_model *model, tempr_result *r, json_t *fields,
-                            json_t *facts);
+tempr_status describe_model(tempr_context *ctx, const tempr_model *model, tempr_result *r,
+                            json_t *fields, json_t *facts);
 void describe_layers(const graph *g, tempr_result *r);
 tempr_status describe_data(tempr_context *ctx, const tempr_data *data, tempr_result *r);
 

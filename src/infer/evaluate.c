@@ -1,7 +1,6 @@
 #include "base/statistics.h"
 #include "infer/classify.h"
 
-#define ROWS_FOR_SCALING 256
 #define MOST_CLASSES_REORDERED 256
 
 typedef struct {
@@ -15,9 +14,11 @@ static void take_decisions(void *job, chunk c) {
         d->predicted[c.first + i] = decide(&d->rule, workspace_output(c.space), (size_t)i);
 }
 
-tempr_status predict_classes(tempr_context *ctx, const feed *f, const engine *e, int32_t **predicted) {
+tempr_status predict_classes(tempr_context *ctx, const feed *f, const engine *e,
+                             int32_t **predicted) {
     NEW(&ctx->scratch, *predicted, f->data->count);
-    return feed_run(ctx, f, e, "evaluating", take_decisions, &(deciding){decision_rule_of(e->graph), *predicted});
+    return feed_run(ctx, f, e, "evaluating", take_decisions,
+                    &(deciding){decision_rule_of(e->graph), *predicted});
 }
 
 size_t count_equal(const int32_t *a, const int32_t *b, size_t count) {
@@ -43,7 +44,8 @@ static tempr_status check_class_order(tempr_context *ctx, const evaluation *e) {
     for (size_t round = 0; round < count; round++) {
         size_t best = SIZE_MAX;
         for (size_t i = 0; i < count * count; i++)
-            if (!label_taken[i / count] && !order.items[i % count] && (best == SIZE_MAX || pairs[i] > pairs[best]))
+            if (!label_taken[i / count] && !order.items[i % count] &&
+                (best == SIZE_MAX || pairs[i] > pairs[best]))
                 best = i;
         label_taken[best / count] = true;
         order.items[best % count] = e->classes.names.items[best / count];
@@ -53,60 +55,23 @@ static tempr_status check_class_order(tempr_context *ctx, const evaluation *e) {
         return TEMPR_OK;
     const char *joined = "";
     for (size_t i = 0; i < count; i++)
-        ALLOCATE(joined, arena_printf(&ctx->scratch, "%s%s%s", joined, i ? "," : "", order.items[i]));
-    return FAIL(ctx, TEMPR_BAD_DATA, "with the labels in sorted order the model scores %.1f%%, but another order "
+        ALLOCATE(joined,
+                 arena_printf(&ctx->scratch, "%s%s%s", joined, i ? "," : "", order.items[i]));
+    return FAIL(ctx, TEMPR_BAD_DATA,
+                "with the labels in sorted order the model scores %.1f%%, but another order "
                 "gives %.1f%%; state the true one, such as --classes '%s'",
-                100.0 * (double)e->correct / (double)samples, 100.0 * (double)matched / (double)samples, joined);
+                100.0 * (double)e->correct / (double)samples,
+                100.0 * (double)matched / (double)samples, joined);
 }
 
-static tempr_status count_correct(tempr_context *ctx, const evaluation *e, const tempr_data *sample,
-                                  const int32_t *truth, input_scaling scaling, size_t *correct) {
-    feed f;
-    int32_t *predicted;
-    TRY(feed_open_scaled(ctx, e->feed.model, sample, scaling, &f));
-    TRY(predict_classes(ctx, &f, e->engine, &predicted));
-    *correct = count_equal(predicted, truth, sample->count);
-    return TEMPR_OK;
-}
-
-/* A float model does not say what range of pixels it wants. Its accuracy can show a wrong guess.
- * Beating guesswork too keeps adversarial rows, which score below it, from setting this off. */
-static tempr_status check_pixel_scaling(tempr_context *ctx, const evaluation *e) {
-    const struct {
-        input_scaling scaling;
-        const char *options;
-    } usual[] = {{{1 / 255.0}, "--scale 1/255"}, {{2 / 255.0, {&(double){1}, 1}}, "--scale 2/255 --mean 1"}};
-    if (!e->feed.assumed || e->feed.data->type != TEMPR_UINT8)
-        return TEMPR_OK;
-    tempr_data sample;
-    class_map classes;
-    size_t *support, majority = 0, plain, best = 0, which = 0;
-    TRY(data_sample(ctx, e->feed.data, ROWS_FOR_SCALING, &sample));
-    TRY(map_classes(ctx, e->feed.model, &sample, &classes));
-    NEW(&ctx->scratch, support, classes.names.count);
-    for (size_t row = 0; row < sample.count; row++) {
-        support[classes.truth[row]]++;
-        majority = MAX(majority, support[classes.truth[row]]);
-    }
-    TRY(count_correct(ctx, e, &sample, classes.truth, (input_scaling){0}, &plain));
-    for (size_t i = 0, correct; i < COUNT_OF(usual); i++) {
-        TRY(count_correct(ctx, e, &sample, classes.truth, usual[i].scaling, &correct));
-        which = correct > best ? i : which;
-        best = MAX(best, correct);
-    }
-    if (!clearly_better(best, MAX(plain, majority), sample.count))
-        return TEMPR_OK;
-    return FAIL(ctx, TEMPR_BAD_DATA, "on raw pixels the model scores %.0f%%, but with %s it scores %.0f%%; give the "
-                "scaling that it was trained with (--scale, --mean, --std), or --scale 1 for raw pixels",
-                100.0 * (double)plain / (double)sample.count, usual[which].options,
-                100.0 * (double)best / (double)sample.count);
-}
-
-tempr_status evaluate(tempr_context *ctx, const tempr_model *model, const tempr_data *data, evaluation *e) {
+tempr_status evaluate(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
+                      evaluation *e) {
     TRY(feed_open(ctx, model, data, &e->feed));
     if (!is_classifier(model))
-        return FAIL(ctx, TEMPR_NOT_APPLICABLE, "the model's output, %s, is not one score for each class; "
-                    "predict gives its values", shape_text(&graph_output(&model->graph)->shape).text);
+        return FAIL(ctx, TEMPR_NOT_APPLICABLE,
+                    "the model's output, %s, is not one score for each class; "
+                    "predict gives its values",
+                    shape_text(&graph_output(&model->graph)->shape).text);
     if (!data->labels.values)
         return FAIL(ctx, TEMPR_NOT_APPLICABLE, NO_LABELS_MESSAGE);
     TRY(map_classes(ctx, model, data, &e->classes));

@@ -9,11 +9,13 @@ static double channel_value(const feed *f, const number_list *list, size_t index
     return list->count ? list->items[index / channel_run(f, list->count) % list->count] : fallback;
 }
 
-static tempr_status check_channels(tempr_context *ctx, const feed *f, const char *option, size_t count) {
+static tempr_status check_channels(tempr_context *ctx, const feed *f, const char *option,
+                                   size_t count) {
     if (count == 0 || channel_run(f, count))
         return TEMPR_OK;
-    return FAIL(ctx, TEMPR_BAD_OPTION, "--%s has %zu values, which is not the number of channels in %s",
-                option, count, shape_text(&f->data->shape).text);
+    return FAIL(ctx, TEMPR_BAD_OPTION,
+                "--%s has %zu values, which is not the number of channels in %s", option, count,
+                shape_text(&f->data->shape).text);
 }
 
 static tempr_status apply_scaling(tempr_context *ctx, feed *f) {
@@ -45,7 +47,8 @@ tempr_status feed_open_scaled(tempr_context *ctx, const tempr_model *model, cons
 }
 
 /* An int8 input that spans 0..1 or -1..1 was calibrated on pixels, one step to a grey level. */
-static tempr_status scaling_from_quantization(tempr_context *ctx, number_format format, input_scaling *s) {
+static tempr_status scaling_from_quantization(tempr_context *ctx, number_format format,
+                                              input_scaling *s) {
     const double low = format.scale * (double)(INT8_MIN - format.zero);
     const double high = format.scale * (double)(INT8_MAX - format.zero);
     if (fabs(high - 1) > 0.02 || (fabs(low) > 0.02 && fabs(low + 1) > 0.02))
@@ -77,12 +80,15 @@ static tempr_status check_units(tempr_context *ctx, const feed *f) {
             least = MIN(least, value), most = MAX(most, value);
         }
     }
-    const bool takes_pixels = f->model->takes_raw ? f->model->high.count == 1 && f->model->high.items[0] == UINT8_MAX
-                                                  : format.type == TEMPR_INT8 && fabsf(format.scale - 1) < 0.02f;
-    const bool shrunk = takes_pixels && !type_is_integer(f->data->type) && most > least && most <= 1 && least >= -1;
+    const bool takes_pixels =
+        f->model->takes_raw ? f->model->high.count == 1 && f->model->high.items[0] == UINT8_MAX
+                            : format.type == TEMPR_INT8 && fabsf(format.scale - 1) < 0.02f;
+    const bool shrunk =
+        takes_pixels && !type_is_integer(f->data->type) && most > least && most <= 1 && least >= -1;
     if (!shrunk && (format.type != TEMPR_INT8 || outside <= rows * f->size / 10))
         return TEMPR_OK;
-    return FAIL(ctx, TEMPR_BAD_DATA, "the data spans %g to %g, but the model's input spans %g to %g; %s", least, most,
+    return FAIL(ctx, TEMPR_BAD_DATA,
+                "the data spans %g to %g, but the model's input spans %g to %g; %s", least, most,
                 format.scale ? format.scale * (float)(INT8_MIN - format.zero) : 0,
                 format.scale ? format.scale * (float)(INT8_MAX - format.zero) : UINT8_MAX,
                 f->model->takes_raw ? "give it in the units that the model was trained on"
@@ -93,7 +99,8 @@ static bool says_something(const input_scaling *s) {
     return s->scale || s->mean.count || s->std.count;
 }
 
-tempr_status feed_open(tempr_context *ctx, const tempr_model *model, const tempr_data *data, feed *f) {
+tempr_status feed_open(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
+                       feed *f) {
     const tempr_options *o = ctx->options;
     const number_format format = first_int8_format(&model->graph);
     const bool quantized = data->type == TEMPR_INT8 && is_int8(graph_input(&model->graph));
@@ -115,9 +122,10 @@ tempr_status feed_open(tempr_context *ctx, const tempr_model *model, const tempr
     TRY(feed_open_scaled(ctx, model, data, scaling, f));
     f->quantized = quantized;
     f->assumed = unsettled && format.type != TEMPR_INT8;
-    f->how = !unsettled      ? (model->takes_raw ? NULL : how)
-             : scaling.scale ? "Pixels 0 to 255 are spread over the range of the model's int8 input."
-                             : "Raw values go into the model unscaled; --scale, --mean and --std change that.";
+    f->how = !unsettled ? (model->takes_raw ? NULL : how)
+             : scaling.scale
+                 ? "Pixels 0 to 255 are spread over the range of the model's int8 input."
+                 : "Raw values go into the model unscaled; --scale, --mean and --std change that.";
     return quantized ? TEMPR_OK : check_units(ctx, f);
 }
 
@@ -148,7 +156,8 @@ void feed_encode(const feed *f, const float *raw, void *input, float *spare) {
         scaled[i] = raw[i] * gain[i] + offset[i];
     if (format.type == TEMPR_INT8) {
         const trt_quantize_params p = {.scale = f->quantized ? 1 : format.scale,
-                                       .zero = f->quantized ? 0 : format.zero, .ties_to_even = true};
+                                       .zero = f->quantized ? 0 : format.zero,
+                                       .ties_to_even = true};
         f->kernels->quantize(&p, gain ? scaled : raw, input, size);
     } else if (!gain) {
         memcpy(input, raw, size * sizeof(float));
@@ -178,7 +187,8 @@ static void run_chunk(void *job, chunk c) {
     const feeding *run = job;
     const size_t bytes = tensor_bytes(graph_input(c.space->engine->graph));
     for (int i = 0; i < c.samples; i++)
-        feed_row(run->feed, c.first + i, (char *)workspace_input(c.space) + i * bytes, run->spares[c.worker]);
+        feed_row(run->feed, c.first + i, (char *)workspace_input(c.space) + i * bytes,
+                 run->spares[c.worker]);
     workspace_forward(c.space, c.samples, (rng){0});
     run->take(run->job, c);
 }

@@ -25,7 +25,8 @@ typedef struct {
 } feed;
 
 /* Settles layout and scaling from the shapes, the options and the model. */
-tempr_status feed_open(tempr_context *ctx, const tempr_model *model, const tempr_data *data, feed *f);
+tempr_status feed_open(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
+                       feed *f);
 /* The same with a given scaling. */
 tempr_status feed_open_scaled(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
                               input_scaling scaling, feed *f);

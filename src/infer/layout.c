@@ -20,11 +20,14 @@ static bool try_move(feed *f, const shape *wanted, bool to_front) {
 static tempr_status unflatten(tempr_context *ctx, feed *f, const shape *wanted, bool model_first) {
     const char *given = ctx->options->channels;
     if (!given)
-        return FAIL(ctx, TEMPR_BAD_DATA, "the samples are flat, and the model takes %s; "
-                    "say how they were flattened with --channels first or last", shape_text(wanted).text);
+        return FAIL(ctx, TEMPR_BAD_DATA,
+                    "the samples are flat, and the model takes %s; "
+                    "say how they were flattened with --channels first or last",
+                    shape_text(wanted).text);
     if ((strcmp(given, "first") == 0) == model_first)
         return TEMPR_OK;
-    f->data_axes = shape_permuted(wanted, model_first ? (const int[]){1, 2, 0} : (const int[]){2, 0, 1});
+    f->data_axes =
+        shape_permuted(wanted, model_first ? (const int[]){1, 2, 0} : (const int[]){2, 0, 1});
     try_move(f, wanted, model_first);
     return TEMPR_OK;
 }
@@ -47,7 +50,8 @@ tempr_status match_layout(tempr_context *ctx, feed *f) {
         return TEMPR_OK;
     if (shape_count(stored) == f->size && MIN(wanted.rank, f->data_axes.rank) <= 1)
         return wanted.rank == 3 ? unflatten(ctx, f, &wanted, model_first) : TEMPR_OK;
-    return FAIL(ctx, TEMPR_BAD_DATA, "the data does not fit the model: its samples are %s, and the model takes %s",
+    return FAIL(ctx, TEMPR_BAD_DATA,
+                "the data does not fit the model: its samples are %s, and the model takes %s",
                 shape_text(stored).text, shape_text(input).text);
 }
 

@@ -71,7 +71,8 @@ void KERNEL(scatter)(const product *p) {
         for (int32_t turn = 0; turn < APART; turn++)
             for (int32_t i = turn; i < rows; i += APART) {
                 char *to = a + a_rows[i];
-                vf_store_upto(to, vf_load_upto(to, count) + vf_load_upto(c + c_rows[i], count), count);
+                vf_store_upto(to, vf_load_upto(to, count) + vf_load_upto(c + c_rows[i], count),
+                              count);
             }
         k += (int32_t)count;
     }

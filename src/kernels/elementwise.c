@@ -64,13 +64,15 @@ void KERNEL(column_affine)(column_pair m, const float *a_gain, const float *b_ga
         }
 }
 
-void KERNEL(signed_step)(float *point, const float *gradient, float share, box inside, size_t count) {
+void KERNEL(signed_step)(float *point, const float *gradient, float share, box inside,
+                         size_t count) {
     for (size_t i = 0; i < count; i += LANES) {
         const vf slope = vf_load_upto(gradient + i, count - i);
         const vi length = (vi)(share * vf_load_upto(inside.length + i, count - i)) & (slope != 0);
         vf moved = vf_load_upto(point + i, count - i) + (vf)(length | ((vi)slope & INT32_MIN));
         moved = vf_max(vf_load_upto(inside.least + i, count - i), moved);
-        vf_store_upto(point + i, vf_min(vf_load_upto(inside.most + i, count - i), moved), count - i);
+        vf_store_upto(point + i, vf_min(vf_load_upto(inside.most + i, count - i), moved),
+                      count - i);
     }
 }
 

@@ -24,8 +24,8 @@ typedef struct {
     int32_t b_stride;
     void *c; /* row i starts at byte c_rows[i] */
     const int32_t *c_rows;
-    const void *bias; /* optional */
-    bool accumulate;  /* start from C instead of the bias */
+    const void *bias;    /* optional */
+    bool accumulate;     /* start from C instead of the bias */
     const bounds *clamp; /* optional */
 } product;
 
@@ -112,8 +112,8 @@ typedef struct {
 typedef struct kernel_set {
     const char *name;
     int lanes;
-    int word_elements; /* integers in a word: 4 bytes or 2 halves */
-    int word_offset;   /* added to each activation in a word */
+    int word_elements;                 /* integers in a word: 4 bytes or 2 halves */
+    int word_offset;                   /* added to each activation in a word */
     const struct kernel_set *narrower; /* the same results with fewer lanes, or NULL */
 #define X(kernel, parameters) void(*kernel) parameters; // NOLINT(bugprone-macro-parentheses)
     EACH_KERNEL(X)

@@ -26,14 +26,15 @@ INLINE void pool(trt_pool_params p, bool average, bool int8, bool tiles, const v
     const size_t channels = (size_t)w.in_c;
     for (int32_t oy = 0, at = 0; oy < w.out_h; oy++)
         for (int32_t ox = 0; ox < w.out_w; ox++, at += w.in_c) {
-            const reach ys = tiles ? (reach){2 * oy, 2}
-                                   : reach_of(oy, w.stride_h, w.pad_top, w.size_h, w.in_h);
-            const reach xs = tiles ? (reach){2 * ox, 2}
-                                   : reach_of(ox, w.stride_w, w.pad_left, w.size_w, w.in_w);
+            const reach ys =
+                tiles ? (reach){2 * oy, 2} : reach_of(oy, w.stride_h, w.pad_top, w.size_h, w.in_h);
+            const reach xs =
+                tiles ? (reach){2 * ox, 2} : reach_of(ox, w.stride_w, w.pad_left, w.size_w, w.in_w);
             const int32_t corner = ys.first * w.in_w + xs.first;
             for (size_t c = 0; c < channels; c += LANES) {
                 const size_t left = tiles ? LANES : channels - c;
-                vf result = average ? (vf){0} : vf_load_typed(in, int8, corner * channels + c, left);
+                vf result =
+                    average ? (vf){0} : vf_load_typed(in, int8, corner * channels + c, left);
                 vi winner = vi_splat(corner);
                 for (int32_t y = 0; y < ys.count; y++)
                     for (int32_t x = !average && y == 0; x < xs.count; x++) {
@@ -86,10 +87,10 @@ INLINE void pool_adjoint(trt_window w, bool average, bool tiles, const float *ou
         memset(in, 0, sizeof(float) * w.in_h * w.in_w * channels);
     for (int32_t oy = 0, at = 0; oy < w.out_h; oy++)
         for (int32_t ox = 0; ox < w.out_w; ox++, at += w.in_c) {
-            const reach ys = tiles ? (reach){2 * oy, 2}
-                                   : reach_of(oy, w.stride_h, w.pad_top, w.size_h, w.in_h);
-            const reach xs = tiles ? (reach){2 * ox, 2}
-                                   : reach_of(ox, w.stride_w, w.pad_left, w.size_w, w.in_w);
+            const reach ys =
+                tiles ? (reach){2 * oy, 2} : reach_of(oy, w.stride_h, w.pad_top, w.size_h, w.in_h);
+            const reach xs =
+                tiles ? (reach){2 * ox, 2} : reach_of(ox, w.stride_w, w.pad_left, w.size_w, w.in_w);
             for (size_t c = 0; c < channels; c += LANES) {
                 const size_t left = tiles ? LANES : channels - c;
                 vf share = vf_load_upto(out + at + c, left);

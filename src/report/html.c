@@ -24,7 +24,8 @@ static void put_value(FILE *out, const json_t *cell) {
 }
 
 static void put_findings(FILE *out, const json_t *sections, bool notes) {
-    static const char *const badges[][2] = {{"good", "Good"}, {"warning", "Caution"}, {"bad", "Risk"}, {"note", "Note"}};
+    static const char *const badges[][2] = {
+        {"good", "Good"}, {"warning", "Caution"}, {"bad", "Risk"}, {"note", "Note"}};
     fprintf(out, "<ul class=\"%s\">\n", notes ? "notes" : "findings");
     for (size_t i = 0; i < json_array_size(sections); i++) {
         const json_t *finding = json_array_get(sections, i);
@@ -45,15 +46,20 @@ static void put_matrix_row(FILE *out, const json_t *row, size_t diagonal) {
         total += json_number_value(json_array_get(row, c));
     for (size_t c = 1; c < json_array_size(row); c++) {
         const double count = json_number_value(json_array_get(row, c));
-        fprintf(out, "<td%s style=\"background:rgba(%s,%.2f)\">%.0f</td>", count ? "" : " class=\"none\"",
-                c == diagonal ? "26,135,84" : "209,57,43", count ? 0.6 * sqrt(count / total) : 0, count);
+        fprintf(out, "<td%s style=\"background:rgba(%s,%.2f)\">%.0f</td>",
+                count ? "" : " class=\"none\"", c == diagonal ? "26,135,84" : "209,57,43",
+                count ? 0.6 * sqrt(count / total) : 0, count);
     }
 }
 
 static void put_table(FILE *out, const json_t *table) {
-    const json_t *columns = json_object_get(table, "columns"), *rows = json_object_get(table, "rows");
+    const json_t *columns = json_object_get(table, "columns"),
+                 *rows = json_object_get(table, "rows");
     const bool matrix = json_object_get(table, "matrix") != NULL;
-    fprintf(out, "<div class=\"scroll\"><table class=\"%s\">\n", matrix ? "matrix" : columns ? "list" : "facts");
+    fprintf(out, "<div class=\"scroll\"><table class=\"%s\">\n",
+            matrix    ? "matrix"
+            : columns ? "list"
+                      : "facts");
     for (size_t c = 0; c < json_array_size(columns); c++) {
         const bool figure = !matrix && is_figure(json_array_get(json_array_get(rows, 0), c));
         fprintf(out, "%s<th%s><span>", c ? "" : "<thead><tr>", figure ? " class=\"figure\"" : "");
@@ -99,10 +105,14 @@ static void put_vertex(FILE *out, const json_t *points, size_t index, const char
 static void put_chart(FILE *out, const json_t *chart) {
     const json_t *points = json_object_get(chart, "points");
     const size_t count = json_array_size(points);
-    put_between(out, "<svg viewBox=\"0 0 710 305\" role=\"img\" aria-label=\"", text_at(chart, "title"), "\">\n");
+    put_between(out, "<svg viewBox=\"0 0 710 305\" role=\"img\" aria-label=\"",
+                text_at(chart, "title"), "\">\n");
     for (int percent = 0; percent <= 100; percent += 25)
-        fprintf(out, "<path class=\"grid\" d=\"M%d %.1fh%d\"/><text x=\"%d\" y=\"%.1f\" text-anchor=\"end\">%d%%</text>\n",
-                CHART_LEFT, chart_y(percent / 100.0), CHART_WIDTH, CHART_LEFT - 8, chart_y(percent / 100.0) + 4, percent);
+        fprintf(out,
+                "<path class=\"grid\" d=\"M%d %.1fh%d\"/><text x=\"%d\" y=\"%.1f\" "
+                "text-anchor=\"end\">%d%%</text>\n",
+                CHART_LEFT, chart_y(percent / 100.0), CHART_WIDTH, CHART_LEFT - 8,
+                chart_y(percent / 100.0) + 4, percent);
     fputs("<polygon class=\"band\" points=\"", out);
     for (size_t i = 0; i < 2 * count; i++)
         put_vertex(out, points, i < count ? i : 2 * count - 1 - i, i < count ? "high" : "low");
@@ -112,12 +122,15 @@ static void put_chart(FILE *out, const json_t *chart) {
     fputs("\"/>\n", out);
     for (size_t i = 0; i < count; i++) {
         const double x = chart_x(points, i), rate = number_at(points, i, "y");
-        fprintf(out, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"4\"/><text class=\"value\" x=\"%.1f\" y=\"%.1f\">%.1f%%</text>",
+        fprintf(out,
+                "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"4\"/><text class=\"value\" x=\"%.1f\" "
+                "y=\"%.1f\">%.1f%%</text>",
                 x, chart_y(rate), x + 4, chart_y(rate) - 9, 100 * rate);
         fprintf(out, "<text x=\"%.1f\" y=\"%d\" text-anchor=\"middle\">", x, CHART_BOTTOM + 20);
         put_between(out, "", text_at(json_array_get(points, i), "label"), "</text>\n");
     }
-    put_between(out, "<text x=\"364\" y=\"297\" text-anchor=\"middle\">", text_at(chart, "x_label"), "</text>\n");
+    put_between(out, "<text x=\"364\" y=\"297\" text-anchor=\"middle\">", text_at(chart, "x_label"),
+                "</text>\n");
     put_between(out, "<text transform=\"translate(14 140) rotate(-90)\" text-anchor=\"middle\">",
                 text_at(chart, "y_label"), "</text></svg>\n");
 }
@@ -126,15 +139,18 @@ static void put_gallery(FILE *out, const json_t *gallery) {
     const json_t *items = json_object_get(gallery, "items");
     fputs("<div class=\"gallery\">\n", out);
     for (size_t i = 0; i < json_array_size(items); i++) {
-        const json_t *item = json_array_get(items, i), *pictures = json_object_get(item, "pictures");
+        const json_t *item = json_array_get(items, i),
+                     *pictures = json_object_get(item, "pictures");
         fputs("<figure><div>", out);
         for (size_t p = 0; p < json_array_size(pictures); p++) {
             const json_t *picture = json_array_get(pictures, p);
-            put_between(out, "<span><img src=\"data:image/png;base64,", text_at(picture, "png"), "\"");
+            put_between(out, "<span><img src=\"data:image/png;base64,", text_at(picture, "png"),
+                        "\"");
             put_between(out, " alt=\"", text_at(picture, "label"), "\">");
             put_between(out, "", text_at(picture, "label"), "</span>");
         }
-        put_between(out, "</div><figcaption>", text_at(item, "caption"), "</figcaption></figure>\n");
+        put_between(out, "</div><figcaption>", text_at(item, "caption"),
+                    "</figcaption></figure>\n");
     }
     fputs("</div>\n", out);
 }
@@ -149,7 +165,8 @@ void render_html(FILE *out, const json_t *root) {
     fputs("<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
           "<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\">\n"
           "<meta http-equiv=\"Content-Security-Policy\" "
-          "content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\">\n", out);
+          "content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\">\n",
+          out);
     put_title(out, root, "<title>", "</title>\n");
     fprintf(out, "<style>\n%s</style></head>\n<body><main>\n", embedded_text("report.css"));
     put_title(out, root, "<h1>", "</h1>\n");
@@ -162,8 +179,11 @@ void render_html(FILE *out, const json_t *root) {
         put_between(out, "<section><h2>", text_at(section, "title"), "</h2>\n");
         if (*text_at(section, "caption"))
             put_between(out, "<p>", text_at(section, "caption"), "</p>\n");
-        (section_is(section, "table") ? put_table : section_is(section, "chart") ? put_chart : put_gallery)(out, section);
+        (section_is(section, "table")   ? put_table
+         : section_is(section, "chart") ? put_chart
+                                        : put_gallery)(out, section);
         fputs("</section>\n", out);
     }
-    put_between(out, "<footer>tempr ", text_at(root, "version"), "</footer></main></body></html>\n");
+    put_between(out, "<footer>tempr ", text_at(root, "version"),
+                "</footer></main></body></html>\n");
 }

@@ -19,13 +19,15 @@ static tempr_status parse(tempr_context *ctx, const char *text, rule *parsed) {
     char *percent = strchr(number, '%');
     if (percent && !percent[1])
         *percent = '\0';
-    *parsed = (rule){.below = *sign == '<', .above = *sign == '>',
+    *parsed = (rule){.below = *sign == '<',
+                     .above = *sign == '>',
                      .equal = sign_length > 0 && sign[sign_length - 1] == '='};
     if (length == 0 || sign_length == 0 || sign_length > 1u + parsed->equal ||
         !parse_number(number, &parsed->bound))
         return FAIL(ctx, TEMPR_BAD_OPTION,
                     "--require: '%s' is not a rule such as 'evasion.robust_accuracy>=0.4'; "
-                    "quote it, or the shell takes the > away", text);
+                    "quote it, or the shell takes the > away",
+                    text);
     parsed->bound /= percent ? 100 : 1;
     ALLOCATE(parsed->field, arena_printf(&ctx->scratch, "%.*s", (int)length, name));
     return TEMPR_OK;
@@ -57,13 +59,17 @@ tempr_status requirements_apply(tempr_context *ctx, tempr_result *r, const json_
                                                      : value > parsed.bound ? parsed.above
                                                                             : parsed.equal);
         all &= holds;
-        result_append(r, outcomes, json_pack("{so sO? sb}", "rule", json_text(rules->items[i]), "value",
-                                             field, "passed", holds));
+        result_append(r, outcomes,
+                      json_pack("{so sO? sb}", "rule", json_text(rules->items[i]), "value", field,
+                                "passed", holds));
         if (json_is_number(field))
-            result_finding(r, holds ? FINDING_GOOD : FINDING_BAD, "The requirement %s is %s: the value is %g.",
-                           rules->items[i], holds ? "met" : "not met", value);
+            result_finding(r, holds ? FINDING_GOOD : FINDING_BAD,
+                           "The requirement %s is %s: the value is %g.", rules->items[i],
+                           holds ? "met" : "not met", value);
         else
-            result_finding(r, FINDING_BAD, "The requirement %s is not met: its check could not run.", rules->items[i]);
+            result_finding(r, FINDING_BAD,
+                           "The requirement %s is not met: its check could not run.",
+                           rules->items[i]);
     }
     result_set(r, r->root, "passed", json_boolean(all));
     return TEMPR_OK;

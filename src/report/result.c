@@ -40,15 +40,18 @@ void result_merge(tempr_result *r, json_t *object, json_t *fields) {
 }
 
 void result_finding(tempr_result *r, finding_level level, const char *format, ...) {
-    static const char *const names[] = {[FINDING_NOTE] = "note", [FINDING_GOOD] = "good",
-                                        [FINDING_WARNING] = "warning", [FINDING_BAD] = "bad"};
+    static const char *const names[] = {[FINDING_NOTE] = "note",
+                                        [FINDING_GOOD] = "good",
+                                        [FINDING_WARNING] = "warning",
+                                        [FINDING_BAD] = "bad"};
     char text[4096];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    result_append(r, r->sections,
-                  json_pack("{ss ss so}", "type", "finding", "level", names[level], "text", json_text(text)));
+    result_append(
+        r, r->sections,
+        json_pack("{ss ss so}", "type", "finding", "level", names[level], "text", json_text(text)));
 }
 
 static json_t *add_section(tempr_result *r, const char *title, const char *caption, json_t *fields,
@@ -61,18 +64,21 @@ static json_t *add_section(tempr_result *r, const char *title, const char *capti
 }
 
 json_t *result_table(tempr_result *r, const char *title, const char *caption, json_t *columns) {
-    return add_section(r, title, caption, json_pack("{ss so*}", "type", "table", "columns", columns), "rows");
+    return add_section(r, title, caption,
+                       json_pack("{ss so*}", "type", "table", "columns", columns), "rows");
 }
 
 json_t *result_matrix(tempr_result *r, const char *title, const char *caption, json_t *columns) {
     return add_section(r, title, caption,
-                       json_pack("{ss sb so}", "type", "table", "matrix", true, "columns", columns), "rows");
+                       json_pack("{ss sb so}", "type", "table", "matrix", true, "columns", columns),
+                       "rows");
 }
 
 json_t *result_chart(tempr_result *r, const char *title, const char *caption, const char *x_label,
                      const char *y_label) {
-    return add_section(r, title, caption,
-                       json_pack("{ss ss ss}", "type", "chart", "x_label", x_label, "y_label", y_label), "points");
+    return add_section(
+        r, title, caption,
+        json_pack("{ss ss ss}", "type", "chart", "x_label", x_label, "y_label", y_label), "points");
 }
 
 json_t *result_gallery(tempr_result *r, const char *title, const char *caption) {
@@ -112,7 +118,8 @@ bool section_is(const json_t *section, const char *type) {
 
 bool is_figure(const json_t *cell) {
     const char *text = json_string_value(cell);
-    return json_is_integer(cell) || (text && strchr(text, '%') && text[strspn(text, "0123456789.% to")] == '\0');
+    return json_is_integer(cell) ||
+           (text && strchr(text, '%') && text[strspn(text, "0123456789.% to")] == '\0');
 }
 
 count_text with_commas(size_t count) {
@@ -128,7 +135,8 @@ count_text with_commas(size_t count) {
 
 static bool render(FILE *out, const json_t *root, tempr_view view) {
     if (view == TEMPR_JSON)
-        return json_dumpf(root, out, JSON_INDENT(1) | JSON_REAL_PRECISION(15)) == 0 && fputc('\n', out) != EOF;
+        return json_dumpf(root, out, JSON_INDENT(1) | JSON_REAL_PRECISION(15)) == 0 &&
+               fputc('\n', out) != EOF;
     (view == TEMPR_HTML ? render_html : render_text)(out, root);
     return !ferror(out);
 }

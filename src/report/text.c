@@ -65,7 +65,8 @@ static void put_row(FILE *out, const json_t *row, const size_t *widths, const js
 }
 
 static void put_table(FILE *out, const json_t *table) {
-    const json_t *columns = json_object_get(table, "columns"), *rows = json_object_get(table, "rows");
+    const json_t *columns = json_object_get(table, "columns"),
+                 *rows = json_object_get(table, "rows");
     const json_t *model_row = columns ? json_array_get(rows, 0) : NULL;
     size_t widths[MOST_COLUMNS] = {0};
     measure_row(columns, widths);
@@ -83,7 +84,8 @@ static void put_chart(FILE *out, const json_t *chart) {
         const json_t *point = json_array_get(points, i);
         const double rate = json_number_value(json_object_get(point, "y"));
         fprintf(out, "  %10s  %5.1f%%%.*s\n", text_at(point, "label"), 100 * rate,
-                rate < 0.0125 ? 0 : (int)(40 * rate + 2.5), "  ########################################");
+                rate < 0.0125 ? 0 : (int)(40 * rate + 2.5),
+                "  ########################################");
     }
 }
 

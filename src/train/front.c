@@ -31,7 +31,8 @@ static tempr_status new_list(tempr_model *model, number_list *list, size_t count
 }
 
 /* Each channel, or each column of a table, gets zero mean and unit variance (Welford's update). */
-static tempr_status standardize(tempr_context *ctx, const feed *f, row_list rows, tempr_model *model) {
+static tempr_status standardize(tempr_context *ctx, const feed *f, row_list rows,
+                                tempr_model *model) {
     const size_t channels = (size_t)shape_last(&graph_input(&model->graph)->shape);
     float *raw;
     double *low, *high, seen = 0;
@@ -61,18 +62,21 @@ static tempr_status standardize(tempr_context *ctx, const feed *f, row_list rows
     return TEMPR_OK;
 }
 
-tempr_status fit_front(tempr_context *ctx, const tempr_data *data, row_list rows, tempr_model *model) {
+tempr_status fit_front(tempr_context *ctx, const tempr_data *data, row_list rows,
+                       tempr_model *model) {
     feed f;
     TRY(feed_open_scaled(ctx, model, data, (input_scaling){0}, &f));
     if (type_size(data->type) > 1 || graph_input(&model->graph)->shape.rank == 1)
         return standardize(ctx, &f, rows, model);
-    /* One gain folds into the first layer, so that an int8 model can take these bytes as they are. */
+    /* One gain folds into the first layer, so that an int8 model can take these bytes as they are.
+     */
     model->scaling.scale = 1 / type_highest(data->type);
     TRY(new_list(model, &model->low, 1, type_lowest(data->type)));
     return new_list(model, &model->high, 1, type_highest(data->type));
 }
 
-static tempr_status append_scaling(tempr_context *ctx, const input_scaling *s, graph *g, int *value) {
+static tempr_status append_scaling(tempr_context *ctx, const input_scaling *s, graph *g,
+                                   int *value) {
     const shape channels = {1, {(int32_t)s->mean.count}};
     float *offset, *gain;
     if (s->mean.count == 0)

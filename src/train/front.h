@@ -9,7 +9,8 @@
 shape input_shape_for(const tempr_context *ctx, const tempr_data *data);
 
 /* Sets the scaling and range of a model whose graph has its input. */
-tempr_status fit_front(tempr_context *ctx, const tempr_data *data, row_list rows, tempr_model *model);
+tempr_status fit_front(tempr_context *ctx, const tempr_data *data, row_list rows,
+                       tempr_model *model);
 
 /* Makes the model that ships: frozen, with the scaling inside its graph, taking raw data. */
 tempr_status freeze_model(tempr_context *ctx, const tempr_model *training, tempr_model *frozen);

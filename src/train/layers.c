@@ -28,22 +28,26 @@ static tempr_status append_linear(network *net, node n, shape weights, float gai
     const int32_t channels = shape_last(&weights);
     n.input_count = 3;
     TRY(graph_add_constant(net->ctx, net->graph, weights, FLOAT_FORMAT, NULL, &n.inputs[1]));
-    TRY(graph_add_constant(net->ctx, net->graph, (shape){1, {channels}}, FLOAT_FORMAT, NULL, &n.inputs[2]));
+    TRY(graph_add_constant(net->ctx, net->graph, (shape){1, {channels}}, FLOAT_FORMAT, NULL,
+                           &n.inputs[2]));
     const size_t count = shape_count(&weights);
     const float bound = sqrtf(3 * gain * (float)channels / (float)count);
     for (size_t i = 0; i < count; i++)
-        ((float *)input_of(net->graph, &n, 1)->data)[i] = bound * (2 * rng_uniform(&net->random) - 1);
+        ((float *)input_of(net->graph, &n, 1)->data)[i] =
+            bound * (2 * rng_uniform(&net->random) - 1);
     return append(net, n);
 }
 
 static tempr_status flatten(network *net) {
     const shape of = shape_so_far(net);
-    return graph_reshape(net->ctx, net->graph, &net->value, (shape){1, {(int32_t)shape_count(&of)}});
+    return graph_reshape(net->ctx, net->graph, &net->value,
+                         (shape){1, {(int32_t)shape_count(&of)}});
 }
 
 static tempr_status append_dense(network *net, int32_t width, float gain) {
     TRY(flatten(net));
-    return append_linear(net, (node){&op_dense}, (shape){2, {shape_so_far(net).dims[0], width}}, gain);
+    return append_linear(net, (node){&op_dense}, (shape){2, {shape_so_far(net).dims[0], width}},
+                         gain);
 }
 
 tempr_status add_logits(network *net, int32_t classes) {
@@ -63,22 +67,29 @@ static pair or_else(pair given, pair fallback) {
 
 static node windowed(const layer_kind *kind, pair size, pair stride, pair dilation, bool same) {
     return (node){kind->op, .padding = same ? PAD_SAME : PAD_AS_GIVEN,
-                  .window = {.size_h = size.h, .size_w = size.w, .stride_h = stride.h, .stride_w = stride.w,
-                             .dilation_h = dilation.h, .dilation_w = dilation.w}};
+                  .window = {.size_h = size.h,
+                             .size_w = size.w,
+                             .stride_h = stride.h,
+                             .stride_w = stride.w,
+                             .dilation_h = dilation.h,
+                             .dilation_w = dilation.w}};
 }
 
 static tempr_status add_conv(network *net, const layer_kind *kind, layer_arguments given) {
     const bool depthwise = kind->name[0] == 'd';
     const shape in = shape_so_far(net);
     const pair one = {1, 1}, size = or_else(given.size, (pair){3, 3});
-    node n = windowed(kind, size, or_else(given.stride, one), or_else(given.dilation, one), !given.valid);
+    node n = windowed(kind, size, or_else(given.stride, one), or_else(given.dilation, one),
+                      !given.valid);
     int32_t channels;
     TRY(whole_amount(net, given.amount, depthwise ? shape_last(&in) : 0, &channels));
     n.groups = depthwise ? shape_last(&in) : or_else(given.groups, one).w;
     if (shape_last(&in) % n.groups || channels % n.groups)
-        return FAIL(net->ctx, TEMPR_BAD_OPTION, "%d groups do not divide %d and %d channels", n.groups,
-                    shape_last(&in), channels);
-    return append_linear(net, n, (shape){4, {in.rank == 2 ? 1 : size.h, size.w, shape_last(&in) / n.groups, channels}}, 2);
+        return FAIL(net->ctx, TEMPR_BAD_OPTION, "%d groups do not divide %d and %d channels",
+                    n.groups, shape_last(&in), channels);
+    return append_linear(
+        net, n,
+        (shape){4, {in.rank == 2 ? 1 : size.h, size.w, shape_last(&in) / n.groups, channels}}, 2);
 }
 
 static tempr_status add_pool(network *net, const layer_kind *kind, layer_arguments given) {
@@ -90,8 +101,8 @@ static tempr_status add_pool(network *net, const layer_kind *kind, layer_argumen
 
 static tempr_status add_global_pool(network *net, const layer_kind *kind, layer_arguments given) {
     (void)given;
-    return graph_reduce(net->ctx, net->graph, kind->op, &net->value, (1u << (shape_so_far(net).rank - 1)) - 1,
-                        FLOAT_FORMAT);
+    return graph_reduce(net->ctx, net->graph, kind->op, &net->value,
+                        (1u << (shape_so_far(net).rank - 1)) - 1, FLOAT_FORMAT);
 }
 
 static tempr_status add_batch_norm(network *net, const layer_kind *kind, layer_arguments given) {
@@ -122,9 +133,10 @@ static tempr_status add_flatten(network *net, const layer_kind *kind, layer_argu
 }
 
 static tempr_status add_pointwise(network *net, const layer_kind *kind, layer_arguments given) {
-    return append(net, (node){kind->op, .clamped = kind->op == &op_clip,
-                              .clamp = {0, strcmp(kind->name, "relu6") == 0 ? 6 : FLT_MAX},
-                              .amount = isnan(given.amount) ? 0.5f : (float)CLAMP(given.amount, -1, 1)});
+    return append(net,
+                  (node){kind->op, .clamped = kind->op == &op_clip,
+                         .clamp = {0, strcmp(kind->name, "relu6") == 0 ? 6 : FLT_MAX},
+                         .amount = isnan(given.amount) ? 0.5f : (float)CLAMP(given.amount, -1, 1)});
 }
 
 static const layer_kind kinds[] = {

@@ -53,7 +53,10 @@ static tempr_status parse_named(parser *p, const layer_kind *kind, layer_argumen
         p->at += 4 * given->same + 5 * given->valid;
         return given->same || given->valid ? TEMPR_OK : expected(p, "same or valid");
     }
-    pair *to = key == 'k' ? &given->size : key == 's' ? &given->stride : key == 'd' ? &given->dilation : &given->groups;
+    pair *to = key == 'k'   ? &given->size
+               : key == 's' ? &given->stride
+               : key == 'd' ? &given->dilation
+                            : &given->groups;
     TRY(parse_count(p, &to->h));
     to->w = to->h;
     return take(p, 'x') ? parse_count(p, &to->w) : TEMPR_OK;
@@ -122,14 +125,16 @@ static tempr_status parse_layer(parser *p) {
     const layer_kind *kind = layer_named(name, (size_t)(p->at - name));
     if (!kind)
         return FAIL(ctx, TEMPR_BAD_OPTION, "'%.*s' is neither a preset (%s) nor a layer (%s)",
-                    (int)MAX(p->at - name, 1), name, preset_names(&ctx->scratch), layer_names(&ctx->scratch));
+                    (int)MAX(p->at - name, 1), name, preset_names(&ctx->scratch),
+                    layer_names(&ctx->scratch));
     if (!kind->add) {
         TRY_AT(ctx, parse_branches(p, kind), "%s", kind->name);
         return TEMPR_OK;
     }
     const shape in = p->net.graph->tensors[p->net.value].shape;
     TRY_AT(ctx, parse_arguments(p, kind, &given), "%s", kind->name);
-    TRY_AT(ctx, kind->add(&p->net, kind, given), "%.*s on %s", (int)(p->at - name), name, shape_text(&in).text);
+    TRY_AT(ctx, kind->add(&p->net, kind, given), "%.*s on %s", (int)(p->at - name), name,
+           shape_text(&in).text);
     return TEMPR_OK;
 }
 
@@ -142,9 +147,11 @@ static tempr_status parse_layers(parser *p) {
     return TEMPR_OK;
 }
 
-tempr_status network_build(tempr_context *ctx, const char *name_or_layers, shape input, int32_t classes, graph *g) {
+tempr_status network_build(tempr_context *ctx, const char *name_or_layers, shape input,
+                           int32_t classes, graph *g) {
     const preset *known = preset_named(name_or_layers);
-    parser p = {{ctx, g, rng_for(ctx->options->seed, RANDOM_WEIGHTS)}, known ? known->layers : name_or_layers};
+    parser p = {{ctx, g, rng_for(ctx->options->seed, RANDOM_WEIGHTS)},
+                known ? known->layers : name_or_layers};
     TRY(graph_add_input(ctx, g, "input", input, FLOAT_FORMAT, &p.net.value));
     TRY_AT(ctx, parse_layers(&p), "--arch");
     TRY_AT(ctx, *p.at ? expected(&p, "a layer") : add_logits(&p.net, classes), "--arch");

@@ -16,6 +16,7 @@ const preset *preset_named(const char *name);
 const char *preset_names(arena *memory);
 
 /* Builds a graph that trains, with seeded weights. A dense layer of `classes` logits ends it. */
-tempr_status network_build(tempr_context *ctx, const char *name_or_layers, shape input, int32_t classes, graph *g);
+tempr_status network_build(tempr_context *ctx, const char *name_or_layers, shape input,
+                           int32_t classes, graph *g);
 
 #endif

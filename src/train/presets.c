@@ -1,7 +1,7 @@
 #include "train/notation.h"
 
 #define SEPARABLE(stride, channels) "dwconv(s=" #stride ") bn relu conv(" #channels ",k=1) bn relu "
-#define RESIDUAL(channels)                                                                        \
+#define RESIDUAL(channels)                                                                       \
     "add[conv(" #channels ",s=2) bn relu conv(" #channels ") bn | conv(" #channels ",k=1,s=2)] " \
     "relu "
 

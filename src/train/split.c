@@ -5,8 +5,8 @@
 #include "base/random.h"
 
 /* Sets how many rows each class or group gives. `quota` comes in as how many it has. */
-static tempr_status set_quotas(tempr_context *ctx, const tempr_data *data, double fraction, size_t total,
-                               rng *random, size_t *quota) {
+static tempr_status set_quotas(tempr_context *ctx, const tempr_data *data, double fraction,
+                               size_t total, rng *random, size_t *quota) {
     if (!data->groups.values) {
         for (size_t c = 0; c < data->labels.names.count; c++)
             quota[c] = quota[c] > 1 ? (size_t)lround(fraction * (double)quota[c]) : 0;
@@ -26,7 +26,8 @@ static tempr_status set_quotas(tempr_context *ctx, const tempr_data *data, doubl
     return TEMPR_OK;
 }
 
-tempr_status hold_out(tempr_context *ctx, const tempr_data *data, double fraction, row_list *rows, tempr_data *held) {
+tempr_status hold_out(tempr_context *ctx, const tempr_data *data, double fraction, row_list *rows,
+                      tempr_data *held) {
     const category *by = data->groups.values ? &data->groups : &data->labels;
     rng random = rng_fork(rng_for(ctx->options->seed, RANDOM_SPLIT), rows->count);
     size_t *quota, *moved, moved_count = 0, kept = 0;

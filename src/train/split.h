@@ -10,6 +10,7 @@ typedef struct {
 
 /* Moves about `fraction` of `rows` into `held`, a copy in scratch memory. Whole groups move when
  * the data has groups; otherwise each class gives its share. `rows` is never left empty. */
-tempr_status hold_out(tempr_context *ctx, const tempr_data *data, double fraction, row_list *rows, tempr_data *held);
+tempr_status hold_out(tempr_context *ctx, const tempr_data *data, double fraction, row_list *rows,
+                      tempr_data *held);
 
 #endif

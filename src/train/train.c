@@ -37,7 +37,8 @@ static double schedule_factor(const char *schedule, double done) {
     return strcmp(schedule, "constant") == 0 || done < 0.5 ? 1 : done < 0.75 ? 0.1 : 0.01;
 }
 
-static tempr_status split_rows(tempr_context *ctx, const tempr_data *data, const tempr_data *test, training *t) {
+static tempr_status split_rows(tempr_context *ctx, const tempr_data *data, const tempr_data *test,
+                               training *t) {
     NEW(&ctx->scratch, t->rows.items, data->count);
     for (; t->rows.count < data->count; t->rows.count++)
         t->rows.items[t->rows.count] = t->rows.count;
@@ -46,7 +47,8 @@ static tempr_status split_rows(tempr_context *ctx, const tempr_data *data, const
     else
         TRY(hold_out(ctx, data, TEST_FRACTION, &t->rows, &t->test));
     if (t->test.count == 0)
-        return FAIL(ctx, TEMPR_BAD_DATA, "there are too few %s to hold some out for testing; give more, or --test",
+        return FAIL(ctx, TEMPR_BAD_DATA,
+                    "there are too few %s to hold some out for testing; give more, or --test",
                     data->groups.values ? "groups" : "samples of each class");
     return hold_out(ctx, data, ctx->options->validation, &t->rows, &t->validation);
 }
@@ -73,10 +75,12 @@ static tempr_status plan_steps(tempr_context *ctx, training *t) {
         batch /= 2;
     batch = o->batch ? (size_t)o->batch : batch;
     t->steps = DIVIDE_UP(t->rows.count, batch);
-    t->epochs = o->epochs ? (size_t)o->epochs : CLAMP(LEAST_STEPS / t->steps, USUAL_EPOCHS, MOST_DEFAULT_EPOCHS);
+    t->epochs = o->epochs ? (size_t)o->epochs
+                          : CLAMP(LEAST_STEPS / t->steps, USUAL_EPOCHS, MOST_DEFAULT_EPOCHS);
     t->peak_rate = or_default(o->learning_rate, adam ? 0.003 : 0.05);
-    const trainer_settings settings = {adam, (float)o->momentum, (float)or_default(o->weight_decay, adam ? 0.05 : 0.0005),
-                                       batch, cross_entropy, t->classes.truth};
+    const trainer_settings settings = {
+        adam,  (float)o->momentum, (float)or_default(o->weight_decay, adam ? 0.05 : 0.0005),
+        batch, cross_entropy,      t->classes.truth};
     return trainer_create(ctx, &t->feed, settings, &t->trainer);
 }
 
@@ -88,18 +92,22 @@ static tempr_status run_epoch(tempr_context *ctx, training *t, size_t epoch, dou
     for (size_t i = 0, step = epoch * t->steps; i < t->steps; i++, step++) {
         /* Equal batches: a short last one would take a noisy step. */
         const size_t first = i * count / t->steps, end = (i + 1) * count / t->steps;
-        const double factor = schedule_factor(ctx->options->schedule, ((double)step + 0.5) / (double)total);
+        const double factor =
+            schedule_factor(ctx->options->schedule, ((double)step + 0.5) / (double)total);
         TRY(report_progress(ctx, "training", step, total));
-        *loss += trainer_step(ctx, t->trainer, t->rows.items + first, end - first, (float)(t->peak_rate * factor)) /
+        *loss += trainer_step(ctx, t->trainer, t->rows.items + first, end - first,
+                              (float)(t->peak_rate * factor)) /
                  (double)count;
         if (!(*loss < 1e15))
-            return FAIL(ctx, TEMPR_BAD_OPTION, "training diverged in epoch %zu; try a lower --lr than %g", epoch + 1,
+            return FAIL(ctx, TEMPR_BAD_OPTION,
+                        "training diverged in epoch %zu; try a lower --lr than %g", epoch + 1,
                         t->peak_rate);
     }
     return TEMPR_OK;
 }
 
-static tempr_status freeze_and_validate(tempr_context *ctx, const training *t, tempr_model *frozen, size_t *correct) {
+static tempr_status freeze_and_validate(tempr_context *ctx, const training *t, tempr_model *frozen,
+                                        size_t *correct) {
     evaluation e = {0};
     TRY_AT(ctx, freeze_model(ctx, t->model, frozen), "training diverged; try a lower --lr");
     if (t->validation.count)
@@ -109,8 +117,8 @@ static tempr_status freeze_and_validate(tempr_context *ctx, const training *t, t
 }
 
 /* Keeps the latest of the best epochs. Each epoch's scratch memory goes when it ends. */
-static tempr_status keep_if_best(tempr_context *ctx, const training *t, size_t best_correct, tempr_model **best,
-                                 size_t *correct) {
+static tempr_status keep_if_best(tempr_context *ctx, const training *t, size_t best_correct,
+                                 tempr_model **best, size_t *correct) {
     tempr_model *frozen;
     TRY(model_create(&frozen));
     const arena outer = ctx->scratch;
@@ -127,10 +135,12 @@ static tempr_status keep_if_best(tempr_context *ctx, const training *t, size_t b
     return status;
 }
 
-static tempr_status run_epochs(tempr_context *ctx, training *t, tempr_model **best, tempr_result *r) {
+static tempr_status run_epochs(tempr_context *ctx, training *t, tempr_model **best,
+                               tempr_result *r) {
     const size_t held = t->validation.count;
     json_t *history = result_set(r, r->root, "history", json_array());
-    json_t *rows = result_table(r, "Epochs", NULL, json_pack("[sss]", "Epoch", "Loss", "Validation"));
+    json_t *rows =
+        result_table(r, "Epochs", NULL, json_pack("[sss]", "Epoch", "Loss", "Validation"));
     size_t best_correct = 0, best_epoch = 0;
     for (size_t epoch = 1, correct; epoch <= t->epochs; epoch++) {
         double loss;
@@ -139,17 +149,23 @@ static tempr_status run_epochs(tempr_context *ctx, training *t, tempr_model **be
         best_epoch = correct >= best_correct ? epoch : best_epoch;
         best_correct = MAX(correct, best_correct);
         const double accuracy = held ? (double)correct / (double)held : 0;
-        result_append(r, history, json_pack("{sf so}", "loss", loss, "validation_accuracy",
-                                            held ? json_real(accuracy) : json_null()));
+        result_append(r, history,
+                      json_pack("{sf so}", "loss", loss, "validation_accuracy",
+                                held ? json_real(accuracy) : json_null()));
         if ((t->epochs - epoch) % DIVIDE_UP(t->epochs, 20) == 0)
-            result_append(r, rows, json_pack("[Ioo]", (json_int_t)epoch, json_format("%.4f", loss),
-                                             held ? json_format("%.2f%%", 100 * accuracy) : json_string("none")));
+            result_append(
+                r, rows,
+                json_pack("[Ioo]", (json_int_t)epoch, json_format("%.4f", loss),
+                          held ? json_format("%.2f%%", 100 * accuracy) : json_string("none")));
     }
-    result_merge(r, r->root, json_pack("{so sI sI sI sI}", "arch", json_text(t->arch), "epochs", (json_int_t)t->epochs,
-                                       "best_epoch", (json_int_t)best_epoch, "train_samples", (json_int_t)t->rows.count,
-                                       "validation_samples", (json_int_t)held));
-    result_finding(r, FINDING_NOTE, "Trained on %s samples, and kept epoch %zu of %zu%s.", with_commas(t->rows.count).text,
-                   best_epoch, t->epochs, held ? ", the best on the validation rows" : "");
+    result_merge(r, r->root,
+                 json_pack("{so sI sI sI sI}", "arch", json_text(t->arch), "epochs",
+                           (json_int_t)t->epochs, "best_epoch", (json_int_t)best_epoch,
+                           "train_samples", (json_int_t)t->rows.count, "validation_samples",
+                           (json_int_t)held));
+    result_finding(r, FINDING_NOTE, "Trained on %s samples, and kept epoch %zu of %zu%s.",
+                   with_commas(t->rows.count).text, best_epoch, t->epochs,
+                   held ? ", the best on the validation rows" : "");
     return TEMPR_OK;
 }
 
@@ -164,8 +180,8 @@ static tempr_status check_test(tempr_context *ctx, const training *t, tempr_mode
     return TEMPR_OK;
 }
 
-static tempr_status train_model(tempr_context *ctx, const tempr_data *data, const tempr_data *test, training *t,
-                                tempr_model **trained, tempr_result *r) {
+static tempr_status train_model(tempr_context *ctx, const tempr_data *data, const tempr_data *test,
+                                training *t, tempr_model **trained, tempr_result *r) {
     evaluation e;
     TRY(split_rows(ctx, data, test, t));
     TRY(build_model(ctx, data, t));
@@ -178,8 +194,8 @@ static tempr_status train_model(tempr_context *ctx, const tempr_data *data, cons
                         result_set(r, r->root, "test", json_object()));
 }
 
-tempr_status train(tempr_context *ctx, const tempr_data *data, const tempr_data *test, tempr_model **trained,
-                   tempr_result *r) {
+tempr_status train(tempr_context *ctx, const tempr_data *data, const tempr_data *test,
+                   tempr_model **trained, tempr_result *r) {
     if (!data->labels.values)
         return FAIL(ctx, TEMPR_BAD_DATA, NO_LABELS_MESSAGE);
     training t = {0};

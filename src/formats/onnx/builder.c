@@ -17,7 +17,8 @@ static char *fresh_name(onnx_builder *b, const char *stem) {
     return arena_printf(b->memory, "tempr/%s_%zu", stem, b->names++);
 }
 
-static tempr_status add_node(onnx_builder *b, const char *type, const char *const *inputs, char *name) {
+static tempr_status add_node(onnx_builder *b, const char *type, const char *const *inputs,
+                             char *name) {
     Onnx__Node n = ONNX__NODE__INIT, *kept;
     n.op_type = (char *)type;
     n.name = name;
@@ -61,7 +62,8 @@ const char *build_integers(onnx_builder *b, const int64_t *values, int count) {
 }
 
 /* A count of -1 means one integer, not a list. */
-static tempr_status add_attribute(onnx_builder *b, const char *name, const int64_t *values, int count) {
+static tempr_status add_attribute(onnx_builder *b, const char *name, const int64_t *values,
+                                  int count) {
     Onnx__Node *n = b->graph.node[b->graph.n_node - 1];
     Onnx__Attribute a = ONNX__ATTRIBUTE__INIT, *kept;
     a.name = (char *)name;
@@ -105,9 +107,9 @@ static tempr_status add_port(onnx_builder *b, bool is_output, const char *name, 
     p->shape.n_dim = (size_t)sample.rank + 1;
     for (int i = 0; i <= sample.rank; i++) {
         onnx__dimension__init(p->listed[i] = &p->dims[i]);
-        p->dims[i].dim_param = i ? NULL : "batch";
-        p->dims[i].has_dim_value = i > 0;
-        p->dims[i].dim_value = i ? sample.dims[i - 1] : 0;
+        p->dims[i].has_dim_value = i > 0 || b->one_sample;
+        p->dims[i].dim_param = p->dims[i].has_dim_value ? NULL : "batch";
+        p->dims[i].dim_value = i ? sample.dims[i - 1] : 1;
     }
     if (is_output)
         APPEND(b->memory, b->graph.output, b->graph.n_output, &p->info);

@@ -10,6 +10,7 @@ typedef struct {
     arena *memory;
     Onnx__Graph graph;
     size_t names;
+    bool one_sample; /* the batch axis is fixed at 1 */
     bool failed;
 } onnx_builder;
 
@@ -24,7 +25,7 @@ const char *build_integers(onnx_builder *b, const int64_t *values, int count);
 void build_integer_attribute(onnx_builder *b, const char *name, int64_t value);
 void build_list_attribute(onnx_builder *b, const char *name, const int64_t *values, int count);
 
-/* Declares an input or output, with a free batch axis before the sample's. */
+/* Declares an input or output, with a batch axis before the sample's. */
 void build_port(onnx_builder *b, bool is_output, const char *name, shape sample, tempr_type type);
 
 #endif

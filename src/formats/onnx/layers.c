@@ -85,7 +85,8 @@ tempr_status import_conv(onnx_reader *r) {
     TRY(read_window(r, &in));
     TRY(read_weights(r, onnx_shape(r, &in).rank + 1, &weights));
     const int32_t *dims = weights->shape.dims;
-    const shape of = weights->shape.rank == 4 ? weights->shape : (shape){4, {dims[0], dims[1], 1, dims[2]}};
+    const shape of =
+        weights->shape.rank == 4 ? weights->shape : (shape){4, {dims[0], dims[1], 1, dims[2]}};
     TRY(add_onnx_constant(r, weights, of, (const int[]){2, 3, 1, 0}, &r->node.inputs[1]));
     TRY(add_bias(r));
     r->node.groups = (int32_t)integer_attribute(r->at, "group", 1);
@@ -113,7 +114,8 @@ tempr_status import_dense(onnx_reader *r) {
 tempr_status import_batch_norm(onnx_reader *r) {
     const float *parameters[4];
     if (integer_attribute(r->at, "training_mode", 0))
-        return FAIL(r->ctx, TEMPR_UNSUPPORTED, "it is in training mode; export the model in eval mode");
+        return FAIL(r->ctx, TEMPR_UNSUPPORTED,
+                    "it is in training mode; export the model in eval mode");
     TRY(take_input(r, 1, &r->result));
     for (size_t i = 0; i < COUNT_OF(parameters); i++) {
         const constant *c;
@@ -174,7 +176,8 @@ tempr_status import_reduce(onnx_reader *r) {
         axes |= 1u << in.layout.axes[i];
     if (!axes)
         return FAIL(r->ctx, TEMPR_UNSUPPORTED, "it works across the batch");
-    r->result = (onnx_value){.tensor = in.tensor, .layout = SAME_LAYOUT, .is_unsigned = r->is_unsigned};
+    r->result =
+        (onnx_value){.tensor = in.tensor, .layout = SAME_LAYOUT, .is_unsigned = r->is_unsigned};
     TRY(graph_reduce(r->ctx, r->graph, r->op, &r->result.tensor, axes, r->format));
     if (r->node.clamped) {
         node *reduce = graph_producer(r->graph, graph_storage(r->graph, r->result.tensor));

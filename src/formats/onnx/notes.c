@@ -8,12 +8,13 @@
 
 tempr_status notes_write(tempr_context *ctx, const tempr_model *model, char **text) {
     json_t *notes;
-    ALLOCATE(notes, json_pack("{si ss sb so sf so so so so}", "version", NOTES_VERSION, "rounding",
-                              model->graph.rounding == ROUNDING_TFLM ? "tflm" : "onnx", "takes_raw",
-                              model->takes_raw, "classes", json_text_list(&model->classes), "scale",
-                              model->scaling.scale, "mean", json_number_list(&model->scaling.mean),
-                              "std", json_number_list(&model->scaling.std), "low",
-                              json_number_list(&model->low), "high", json_number_list(&model->high)));
+    ALLOCATE(notes,
+             json_pack("{si ss sb so sf so so so so}", "version", NOTES_VERSION, "rounding",
+                       model->graph.rounding == ROUNDING_TFLM ? "tflm" : "onnx", "takes_raw",
+                       model->takes_raw, "classes", json_text_list(&model->classes), "scale",
+                       model->scaling.scale, "mean", json_number_list(&model->scaling.mean), "std",
+                       json_number_list(&model->scaling.std), "low", json_number_list(&model->low),
+                       "high", json_number_list(&model->high)));
     *text = arena_adopt(&ctx->scratch, json_dumps(notes, JSON_COMPACT));
     json_decref(notes);
     return *text ? TEMPR_OK : TEMPR_NO_MEMORY;
@@ -42,8 +43,9 @@ static tempr_status read_fields(tempr_context *ctx, json_t *notes, tempr_model *
     const char *profile;
     int takes_raw;
     if (version > NOTES_VERSION)
-        return FAIL(ctx, TEMPR_UNSUPPORTED, "it is in format %lld, from a newer tempr; this one reads up to %d",
-                    version, NOTES_VERSION);
+        return FAIL(ctx, TEMPR_UNSUPPORTED,
+                    "it is in format %lld, from a newer tempr; this one reads up to %d", version,
+                    NOTES_VERSION);
     if (version < 1 ||
         json_unpack(notes, "{ss sb so sF so so so so}", "rounding", &profile, "takes_raw",
                     &takes_raw, "classes", &classes, "scale", &model->scaling.scale, "mean", &mean,

@@ -14,7 +14,8 @@ static tempr_status read_parameters(onnx_reader *r, const Onnx__Node *n, const c
     if (!*scale || (*scale)->type != TEMPR_FLOAT32 || shape_count(&(*scale)->shape) == 0 ||
         (*zero && (shape_count(&(*zero)->shape) != shape_count(&(*scale)->shape) ||
                    !type_is_integer((*zero)->type))))
-        return FAIL(r->ctx, TEMPR_BAD_MODEL, "its scale and zero point are missing or do not match");
+        return FAIL(r->ctx, TEMPR_BAD_MODEL,
+                    "its scale and zero point are missing or do not match");
     if (integer_attribute(n, "block_size", 0) != 0)
         return FAIL(r->ctx, TEMPR_UNSUPPORTED, "it quantises in blocks");
     return TEMPR_OK;
@@ -57,7 +58,8 @@ static tempr_status dequantize_constant(onnx_reader *r, const constant *stored) 
         shape_strides(&c->shape, strides);
     }
     if (!type_is_integer(stored->type) || (c->zero && c->zero->type != stored->type))
-        return FAIL(r->ctx, TEMPR_BAD_MODEL, "its data and zero point are not integers of one type");
+        return FAIL(r->ctx, TEMPR_BAD_MODEL,
+                    "its data and zero point are not integers of one type");
     float *real;
     NEW(&r->ctx->scratch, real, count);
     elements_to_float(real, stored->data, stored->type, count);
@@ -132,7 +134,8 @@ static tempr_status linear_fits_int8(onnx_reader *r, float in_scale, const char 
     *fits = bias->stored && bias->stored->type == TEMPR_INT32 && is_centred(bias) &&
             shape_count(&bias->shape) == channels && (size_t)shape_last(&bias->shape) == channels;
     for (size_t c = 0; *fits && c < channels; c++)
-        *fits = fabsf(scale_at(bias, c) - in_scale * scale_at(weights, c)) <= 1e-5f * scale_at(bias, c);
+        *fits =
+            fabsf(scale_at(bias, c) - in_scale * scale_at(weights, c)) <= 1e-5f * scale_at(bias, c);
     return TEMPR_OK;
 }
 

@@ -57,7 +57,8 @@ static const onnx_operator *operator_for(const Onnx__Node *n) {
 static tempr_status list_unsupported(onnx_reader *r) {
     text_list found = {0};
     if (MAX(r->source->n_node, r->source->n_initializer) > (size_t)MOST_ONNX_NODES)
-        return FAIL(r->ctx, TEMPR_UNSUPPORTED, "the model has over %d nodes or constants", MOST_ONNX_NODES);
+        return FAIL(r->ctx, TEMPR_UNSUPPORTED, "the model has over %d nodes or constants",
+                    MOST_ONNX_NODES);
     for (size_t i = 0; i < r->source->n_node; i++) {
         const Onnx__Node *n = r->source->node[i];
         if (!n->op_type || n->n_output == 0)
@@ -114,7 +115,8 @@ static tempr_status import_input(onnx_reader *r, const Onnx__ValueInfo *info) {
     for (size_t i = 1; i < type->shape->n_dim; i++) {
         const int64_t length = type->shape->dim[i]->dim_value;
         if (length < 1)
-            return FAIL(r->ctx, TEMPR_UNSUPPORTED, "axis %zu has no fixed length; export with one", i);
+            return FAIL(r->ctx, TEMPR_UNSUPPORTED, "axis %zu has no fixed length; export with one",
+                        i);
         sample.dims[sample.rank++] = (int32_t)MIN(length, MAX_ELEMENTS + 1);
     }
     r->batch = CLAMP(type->shape->dim[0]->dim_value, 1, MAX_ELEMENTS);
@@ -128,8 +130,8 @@ static tempr_status import_input(onnx_reader *r, const Onnx__ValueInfo *info) {
 static tempr_status import_output(onnx_reader *r, const char *name) {
     onnx_value value;
     TRY(onnx_find(r, name, &value));
-    if (value.constant || (value.is_unsigned && !value.dequantized &&
-                           is_int8(&r->graph->tensors[value.tensor])))
+    if (value.constant ||
+        (value.is_unsigned && !value.dequantized && is_int8(&r->graph->tensors[value.tensor])))
         return FAIL(r->ctx, TEMPR_UNSUPPORTED, "it is a constant, or uint8");
     TRY(dequantize_now(r, &value));
     TRY(arrange(r, &value, SAME_LAYOUT));
@@ -164,7 +166,8 @@ static tempr_status import_graph(onnx_reader *r) {
     TRY(list_unsupported(r));
     NEW(&r->ctx->scratch, r->absorbed, source->n_node);
     for (size_t i = 0; i < source->n_initializer; i++)
-        TRY(define(r, source->initializer[i]->name, (onnx_value){.initializer = source->initializer[i]}));
+        TRY(define(r, source->initializer[i]->name,
+                   (onnx_value){.initializer = source->initializer[i]}));
     /* Constants come first, so that fusion can read those of the nodes ahead of it. */
     for (size_t i = 0; i < source->n_node; i++)
         if (gives_constant(r, source->node[i]))
@@ -220,7 +223,8 @@ tempr_status onnx_read(tempr_context *ctx, byte_span bytes, tempr_model *model) 
             notes = file->metadata_props[i]->value;
     if (!r.source || file->n_opset_import == 0 ||
         (!notes && file->producer_name && strcmp(file->producer_name, ONNX_PRODUCER) == 0))
-        return FAIL(ctx, TEMPR_BAD_MODEL, "the ONNX file is truncated or damaged (%zu bytes)", bytes.size);
+        return FAIL(ctx, TEMPR_BAD_MODEL, "the ONNX file is truncated or damaged (%zu bytes)",
+                    bytes.size);
     if (r.opset && r.opset < OLDEST_OPSET)
         return FAIL(ctx, TEMPR_UNSUPPORTED, "it uses opset %d; export it with %d or later",
                     (int)r.opset, OLDEST_OPSET);

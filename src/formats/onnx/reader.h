@@ -38,10 +38,10 @@ typedef struct {
     /* The node being imported. */
     const Onnx__Node *at;
     const op *op;
-    bool in_int8;           /* it runs in int8, as one with its Q and DQ neighbours */
-    number_format format;   /* of its result */
+    bool in_int8;         /* it runs in int8, as one with its Q and DQ neighbours */
+    number_format format; /* of its result */
     bool is_unsigned;
-    const char *bias_name;  /* of its bias, if it has one */
+    const char *bias_name; /* of its bias, if it has one */
     node node;
     onnx_value result;
 } onnx_reader;
@@ -86,7 +86,8 @@ tempr_status read_clamp(onnx_reader *r, const Onnx__Node *n, bounds *clamp);
 
 /* qdq.c */
 
-tempr_status read_quantized_format(onnx_reader *r, const Onnx__Node *n, bool is_unsigned, number_format *format);
+tempr_status read_quantized_format(onnx_reader *r, const Onnx__Node *n, bool is_unsigned,
+                                   number_format *format);
 /* Decides whether the current node runs in int8, and if so absorbs the nodes up to its Q. */
 tempr_status plan_fusion(onnx_reader *r, const char **result_name);
 tempr_status import_quantize(onnx_reader *r);

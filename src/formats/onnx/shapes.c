@@ -17,7 +17,8 @@ static tempr_status read_input(onnx_reader *r, onnx_value *in, full_shape *of) {
     return TEMPR_OK;
 }
 
-static tempr_status derive_constant(onnx_reader *r, const constant *from, shape of, const void *data) {
+static tempr_status derive_constant(onnx_reader *r, const constant *from, shape of,
+                                    const void *data) {
     if (!shape_is_valid(&of) || shape_count(&of) != shape_count(&from->shape))
         return FAIL(r->ctx, TEMPR_BAD_MODEL, "a constant of %s cannot take the shape %s",
                     shape_text(&from->shape).text, shape_text(&of).text);
@@ -78,8 +79,10 @@ tempr_status import_flatten(onnx_reader *r) {
     axis += axis < 0 ? of.rank : 0;
     if (axis < 0 || axis > of.rank)
         return FAIL(r->ctx, TEMPR_BAD_MODEL, "its axis is out of range");
-    return reshape_to(r, in, (full_shape){2, {as_length(product_of(of.dims, 0, axis)),
-                                              as_length(product_of(of.dims, axis, of.rank))}});
+    return reshape_to(r, in,
+                      (full_shape){2,
+                                   {as_length(product_of(of.dims, 0, axis)),
+                                    as_length(product_of(of.dims, axis, of.rank))}});
 }
 
 tempr_status import_squeeze(onnx_reader *r) {
@@ -127,7 +130,8 @@ tempr_status import_transpose(onnx_reader *r) {
     }
     if (order.items[0] != 0)
         return FAIL(r->ctx, TEMPR_UNSUPPORTED, "it moves the batch axis");
-    r->result = (onnx_value){.tensor = in.tensor, .layout = SAME_LAYOUT, .is_unsigned = r->is_unsigned};
+    r->result =
+        (onnx_value){.tensor = in.tensor, .layout = SAME_LAYOUT, .is_unsigned = r->is_unsigned};
     for (int i = 1; i < of.rank; i++)
         r->result.layout.axes[i - 1] = in.layout.axes[order.items[i] - 1];
     if (format_equal(r->format, r->graph->tensors[in.tensor].format))
@@ -205,8 +209,8 @@ tempr_status import_concat(onnx_reader *r) {
     layout shared;
     int axis;
     TRY(add_operands(r, &shared));
-    TRY(onnx_axis(r, integer_attribute(r->at, "axis", 1), input_of(r->graph, &r->node, 0)->shape.rank,
-                  &axis));
+    TRY(onnx_axis(r, integer_attribute(r->at, "axis", 1),
+                  input_of(r->graph, &r->node, 0)->shape.rank, &axis));
     r->node.axis = shared.axes[axis];
     return finish_node(r, shared);
 }

@@ -10,12 +10,16 @@ static tempr_status decode_shape(onnx_reader *r, const Onnx__Tensor *source, con
     static const struct {
         int code;
         tempr_type type;
-    } types[] = {{ONNX_FLOAT, TEMPR_FLOAT32}, {ONNX_UINT8, TEMPR_UINT8}, {ONNX_INT8, TEMPR_INT8},
-                 {ONNX_INT32, TEMPR_INT32}, {ONNX_INT64, TEMPR_INT64}};
+    } types[] = {{ONNX_FLOAT, TEMPR_FLOAT32},
+                 {ONNX_UINT8, TEMPR_UINT8},
+                 {ONNX_INT8, TEMPR_INT8},
+                 {ONNX_INT32, TEMPR_INT32},
+                 {ONNX_INT64, TEMPR_INT64}};
     size_t known = 0, first = source->n_dims == MAX_RANK + 1 && source->dims[0] == 1;
     while (types[known].code != source->data_type)
         if (++known == COUNT_OF(types))
-            return FAIL(r->ctx, TEMPR_UNSUPPORTED, "a constant has ONNX type %d, not float32 or an integer",
+            return FAIL(r->ctx, TEMPR_UNSUPPORTED,
+                        "a constant has ONNX type %d, not float32 or an integer",
                         source->data_type);
     if (source->data_location != 0)
         return FAIL(r->ctx, TEMPR_UNSUPPORTED,
@@ -26,7 +30,8 @@ static tempr_status decode_shape(onnx_reader *r, const Onnx__Tensor *source, con
     for (size_t i = first; i < source->n_dims; i++)
         c->shape.dims[c->shape.rank++] = bounded(source->dims[i]);
     if (!shape_is_valid(&c->shape) && !(c->shape.rank == 1 && c->shape.dims[0] == 0))
-        return FAIL(r->ctx, TEMPR_BAD_MODEL, "a constant has the shape %s", shape_text(&c->shape).text);
+        return FAIL(r->ctx, TEMPR_BAD_MODEL, "a constant has the shape %s",
+                    shape_text(&c->shape).text);
     return TEMPR_OK;
 }
 

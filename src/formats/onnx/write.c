@@ -103,7 +103,8 @@ static const char *real_parameter(writer *w, const node *n, const char *name, te
 
 static const char *real_bias(writer *w, const node *n) {
     const tensor *bias = input_of(w->graph, n, 2);
-    const char *name = build_constant(&w->b, (shape){1, {n->window.out_c}}, bias->format.type, bias->data);
+    const char *name =
+        build_constant(&w->b, (shape){1, {n->window.out_c}}, bias->format.type, bias->data);
     return real_parameter(w, n, name, bias->format.type, input_of(w->graph, n, 0)->format.scale, 0);
 }
 
@@ -115,7 +116,8 @@ static void window_attributes(writer *w, const node *n, int axes) {
     const int64_t pads[] = {v->pad_top, v->pad_left, n->pad_bottom, n->pad_right};
     build_list_attribute(&w->b, "kernel_shape", size + skipped, axes);
     build_list_attribute(&w->b, "strides", stride + skipped, axes);
-    build_list_attribute(&w->b, "pads", skipped ? (const int64_t[]){pads[1], pads[3]} : pads, 2 * axes);
+    build_list_attribute(&w->b, "pads", skipped ? (const int64_t[]){pads[1], pads[3]} : pads,
+                         2 * axes);
     if (n->op == &op_conv) {
         build_list_attribute(&w->b, "dilations", dilation + skipped, axes);
         build_integer_attribute(&w->b, "group", n->groups);
@@ -153,8 +155,8 @@ static written write_dense(writer *w, const node *n, const char *type) {
 
 static written write_mean(writer *w, const node *n, const char *type) {
     const int rank = MAX(input_of(w->graph, n, 0)->shape.rank, 2);
-    const layout in = rank > input_of(w->graph, n, 0)->shape.rank ? SAME_LAYOUT
-                                                                   : w->values[n->inputs[0]].layout;
+    const layout in =
+        rank > input_of(w->graph, n, 0)->shape.rank ? SAME_LAYOUT : w->values[n->inputs[0]].layout;
     int64_t axes[MAX_RANK];
     for (int i = 0, count = 0; i < rank; i++)
         if (in.axes[i] != rank - 1)
@@ -256,6 +258,9 @@ static written write_node(writer *w, const node *n) {
 static void write_graph(writer *w) {
     const graph *g = w->graph;
     onnx_builder *b = &w->b;
+    /* Concat does not repeat a constant along the batch. */
+    for (const node *n = g->nodes; n < g->nodes + g->node_count; n++)
+        b->one_sample |= n->op == &op_concat && node_cost(g, n).parameters;
     for (size_t i = 0; i < g->inputs.count; i++) {
         const tensor *t = &g->tensors[g->inputs.items[i]];
         w->values[g->inputs.items[i]] = (written){t->name, SAME_LAYOUT};
@@ -265,7 +270,8 @@ static void write_graph(writer *w) {
         w->values[n->output] = write_node(w, n);
     for (size_t i = 0; i < g->outputs.count; i++) {
         const tensor *t = &g->tensors[g->outputs.items[i]];
-        const char *name = rearranged(w, w->values[g->outputs.items[i]], t->shape.rank, SAME_LAYOUT);
+        const char *name =
+            rearranged(w, w->values[g->outputs.items[i]], t->shape.rank, SAME_LAYOUT);
         if (g->outputs.count > 1)
             BUILD(b, "Identity", name);
         if (!b->failed)

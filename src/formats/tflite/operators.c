@@ -39,7 +39,8 @@ static tempr_status sample_axis(tflite_reader *r, const tflite_call *call, int32
     return *own >= 0 ? TEMPR_OK : FAIL(r->ctx, TEMPR_UNSUPPORTED, "it works across the batch");
 }
 
-static tempr_status add_parameters(tflite_reader *r, tflite_call *call, int rank, const int *order) {
+static tempr_status add_parameters(tflite_reader *r, tflite_call *call, int rank,
+                                   const int *order) {
     node *n = &call->node;
     const int64_t bias = call->inputs.count > 2 ? flat_integer_at(call->inputs, 2) : -1;
     n->input_count = 3;
@@ -54,8 +55,10 @@ static tempr_status add_parameters(tflite_reader *r, tflite_call *call, int rank
 
 static tempr_status read_window(tflite_reader *r, tflite_call *call) {
     call->node.padding = small_option(call, 0) == 0 ? PAD_SAME : PAD_AS_GIVEN;
-    call->node.window = (trt_window){.stride_w = option(call, 1, 0), .stride_h = option(call, 2, 0),
-                                     .dilation_h = 1, .dilation_w = 1};
+    call->node.window = (trt_window){.stride_w = option(call, 1, 0),
+                                     .stride_h = option(call, 2, 0),
+                                     .dilation_h = 1,
+                                     .dilation_w = 1};
     if (input_shape(r, call)->rank != 3)
         return FAIL(r->ctx, TEMPR_UNSUPPORTED, "its input is not one image for each sample");
     return TEMPR_OK;

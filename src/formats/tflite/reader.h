@@ -9,7 +9,14 @@
 enum { MODEL_CODES = 1, MODEL_SUBGRAPHS = 2, MODEL_BUFFERS = 4 };
 enum { CODE_SHORT = 0, CODE_CUSTOM_NAME = 1, CODE_LONG = 3 };
 enum { SUBGRAPH_TENSORS, SUBGRAPH_INPUTS, SUBGRAPH_OUTPUTS, SUBGRAPH_OPERATORS };
-enum { TENSOR_SHAPE, TENSOR_TYPE, TENSOR_BUFFER, TENSOR_NAME, TENSOR_QUANTIZATION, TENSOR_SPARSITY = 6 };
+enum {
+    TENSOR_SHAPE,
+    TENSOR_TYPE,
+    TENSOR_BUFFER,
+    TENSOR_NAME,
+    TENSOR_QUANTIZATION,
+    TENSOR_SPARSITY = 6
+};
 enum { QUANTIZATION_SCALES = 2, QUANTIZATION_ZEROS = 3, QUANTIZATION_AXIS = 6 };
 enum { OPERATOR_CODE, OPERATOR_INPUTS, OPERATOR_OUTPUTS, OPERATOR_OPTIONS = 4 };
 enum { TYPE_FLOAT32 = 0, TYPE_INT32 = 2, TYPE_INT64 = 4, TYPE_INT8 = 9 };
@@ -37,7 +44,8 @@ tempr_status tflite_sample_shape(tflite_reader *r, const file_tensor *t, shape *
 /* An activation that is already in the graph, or a fresh copy of a constant. */
 tempr_status tflite_operand(tflite_reader *r, int64_t index, int *value);
 /* Adds a constant with its axes in `order`, and with scales for the one that ends up last. */
-tempr_status tflite_weights(tflite_reader *r, int64_t index, int rank, const int *order, int *value);
+tempr_status tflite_weights(tflite_reader *r, int64_t index, int rank, const int *order,
+                            int *value);
 /* Reads up to `most` integers from a constant. */
 tempr_status tflite_integers(tflite_reader *r, int64_t index, int32_t *values, size_t most,
                              size_t *count);

@@ -48,8 +48,9 @@ static tempr_status trailing_axes(tflite_reader *r, const file_tensor *t, int sk
     *of = (shape){.rank = t->rank - skipped};
     memcpy(of->dims, t->dims + skipped, (size_t)of->rank * sizeof *t->dims);
     if (!shape_is_valid(of))
-        return FAIL(r->ctx, TEMPR_BAD_MODEL, "a tensor of shape %s is empty or has over %d elements",
-                    shape_text(of).text, MAX_ELEMENTS);
+        return FAIL(r->ctx, TEMPR_BAD_MODEL,
+                    "a tensor of shape %s is empty or has over %d elements", shape_text(of).text,
+                    MAX_ELEMENTS);
     return TEMPR_OK;
 }
 

@@ -35,8 +35,8 @@ static int64_t type_at(tflite_reader *r, flat_table entry, int slot, size_t posi
 
 /* What stops an operator from running, as it should be listed; "" when nothing does. */
 static const char *obstacle(tflite_reader *r, flat_table entry) {
-    static const char *const types[] = {"float32", "float16", "int32", "uint8", "int64",
-                                        "string",  "bool",    "int16"};
+    static const char *const types[] = {"float32", "float16", "int32", "uint8",
+                                        "int64",   "string",  "bool",  "int16"};
     arena *scratch = &r->ctx->scratch;
     const int64_t code = code_of(r, entry);
     const char *name = tflite_operator_name(code);

@@ -71,8 +71,14 @@ static tempr_status plan_phases(layer *l, adjoint_conv *a) {
     const bool pointwise = w->size_h * w->size_w == 1 && w->pad_top == 0 && w->pad_left == 0;
     const int32_t below = pointwise ? 0 : (w->in_h - 1 + w->pad_top) / w->stride_h + 1;
     const int32_t across = pointwise ? 0 : (w->in_w - 1 + w->pad_left) / w->stride_w + 1;
-    a->frame = (frame){FRAME_FLOAT, w->out_h, w->out_w, w->out_c, top + MAX(w->out_h, below),
-                       left + MAX(w->out_w, across), top, left};
+    a->frame = (frame){FRAME_FLOAT,
+                       w->out_h,
+                       w->out_w,
+                       w->out_c,
+                       top + MAX(w->out_h, below),
+                       left + MAX(w->out_w, across),
+                       top,
+                       left};
     a->framed = a->frame.out_h != w->out_h || a->frame.out_w != w->out_w;
     const size_t sample_size = (size_t)a->frame.out_h * a->frame.out_w * w->out_c;
     a->patches.span = (int)CLAMP(MAX_ELEMENTS / sample_size, 1, (size_t)a->patches.span);
@@ -90,8 +96,8 @@ static tempr_status plan_phases(layer *l, adjoint_conv *a) {
 static tempr_status plan_scatter(layer *l, adjoint_conv *a) {
     const trt_window *w = &l->node->window;
     const patches *p = &a->patches;
-    a->frame = (frame){FRAME_FLOAT, p->frame.out_h, p->frame.out_w, w->in_c, w->in_h, w->in_w,
-                       -w->pad_top, -w->pad_left};
+    a->frame = (frame){FRAME_FLOAT, p->frame.out_h, p->frame.out_w, w->in_c,
+                       w->in_h,     w->in_w,        -w->pad_top,    -w->pad_left};
     NEW(l->memory, a->transposed, (size_t)p->depth * w->out_c);
     ALLOCATE(a->channel_offsets, even_offsets(l->memory, (size_t)w->out_c, sizeof(float)));
     ALLOCATE(a->patch_rows, even_offsets(l->memory, SCATTER_ROWS, sizeof(float) * p->depth));
@@ -144,30 +150,46 @@ static void run_phases(const layer *l, const adjoint_conv *a, span s) {
         l->kernels->copy_frame(&a->frame, s.out_gradient, s.scratch, s.samples);
     for (const phase *p = a->phases; p < a->phases + a->phase_count; p++)
         multiply_groups(l,
-                        (product){.rows = s.samples * p->pixels, .columns = w->in_c,
+                        (product){.rows = s.samples * p->pixels,
+                                  .columns = w->in_c,
                                   .depth = p->tap_count * per_group,
                                   .a = a->framed ? s.scratch : s.out_gradient,
-                                  .a_rows = p->rows, .a_depths = p->depths,
-                                  .b = p->weights, .b_stride = w->in_c,
-                                  .c = s.in_gradient, .c_rows = p->in_rows},
+                                  .a_rows = p->rows,
+                                  .a_depths = p->depths,
+                                  .b = p->weights,
+                                  .b_stride = w->in_c,
+                                  .c = s.in_gradient,
+                                  .c_rows = p->in_rows},
                         per_group);
 }
 
 static void run_scatter(const layer *l, const adjoint_conv *a, span s) {
     const patches *p = &a->patches;
     void *image = p->framed ? s.scratch : s.in_gradient, *sums = (char *)s.scratch + p->frame_bytes;
-    memset(image, 0, sizeof(float) * s.samples * p->frame.out_h * p->frame.out_w * p->frame.channels);
+    memset(image, 0,
+           sizeof(float) * s.samples * p->frame.out_h * p->frame.out_w * p->frame.channels);
     /* Blocks restart with each sample, so that its sums have one order in any batch. */
     for (int32_t first = 0, rows; first < s.samples * p->pixels; first += rows) {
         rows = MIN(SCATTER_ROWS, p->pixels - first % p->pixels);
-        l->kernels->multiply(&(product){.rows = rows, .columns = p->depth,
-                                        .depth = l->node->window.out_c, .a = s.out_gradient,
-                                        .a_rows = p->out_rows + first, .a_depths = a->channel_offsets,
-                                        .b = a->transposed, .b_stride = p->depth,
-                                        .c = sums, .c_rows = a->patch_rows});
-        kernel_set_fitting(l->kernels, p->run)->scatter(&(product){.rows = rows, .columns = p->run, .depth = p->depth, .a = image,
-                                       .a_rows = p->rows + first, .a_depths = p->depths,
-                                       .c = sums, .c_rows = a->patch_rows});
+        l->kernels->multiply(&(product){.rows = rows,
+                                        .columns = p->depth,
+                                        .depth = l->node->window.out_c,
+                                        .a = s.out_gradient,
+                                        .a_rows = p->out_rows + first,
+                                        .a_depths = a->channel_offsets,
+                                        .b = a->transposed,
+                                        .b_stride = p->depth,
+                                        .c = sums,
+                                        .c_rows = a->patch_rows});
+        kernel_set_fitting(l->kernels, p->run)
+            ->scatter(&(product){.rows = rows,
+                                 .columns = p->run,
+                                 .depth = p->depth,
+                                 .a = image,
+                                 .a_rows = p->rows + first,
+                                 .a_depths = p->depths,
+                                 .c = sums,
+                                 .c_rows = a->patch_rows});
     }
     if (p->framed)
         l->kernels->copy_frame(&a->frame, image, s.in_gradient, s.samples);

@@ -17,11 +17,16 @@ void direct_forward(const layer *l, const direct_conv *d, const layer_io *io) {
         const int samples = MIN(p->span, io->samples - first);
         const float *in = (const float *)io->in[0] + first * in_size;
         multiply_groups(l,
-                        (product){.rows = samples * p->pixels, .columns = w->out_c, .depth = p->depth,
+                        (product){.rows = samples * p->pixels,
+                                  .columns = w->out_c,
+                                  .depth = p->depth,
                                   .a = patches_load(l, p, in, samples, io->scratch),
-                                  .a_rows = p->rows, .a_depths = p->depths,
-                                  .b = io->in[1], .b_stride = w->out_c,
-                                  .c = (float *)io->out + first * out_size, .c_rows = p->out_rows,
+                                  .a_rows = p->rows,
+                                  .a_depths = p->depths,
+                                  .b = io->in[1],
+                                  .b_stride = w->out_c,
+                                  .c = (float *)io->out + first * out_size,
+                                  .c_rows = p->out_rows,
                                   .bias = io->in[2],
                                   .clamp = l->node->clamped ? &l->node->clamp : NULL},
                         w->in_c / l->node->groups);
@@ -36,11 +41,16 @@ void direct_weight_gradient(const layer *l, const direct_conv *d, const layer_io
         const int samples = MIN(p->span, io->samples - first);
         const float *in = (const float *)io->in[0] + first * in_size;
         multiply_groups(l,
-                        (product){.rows = p->depth, .columns = w->out_c, .depth = samples * p->pixels,
+                        (product){.rows = p->depth,
+                                  .columns = w->out_c,
+                                  .depth = samples * p->pixels,
                                   .a = patches_load(l, p, in, samples, io->scratch),
-                                  .a_rows = p->depths, .a_depths = p->rows,
-                                  .b = io->out_gradient + first * out_size, .b_stride = w->out_c,
-                                  .c = io->weight_gradient, .c_rows = d->weight_rows,
+                                  .a_rows = p->depths,
+                                  .a_depths = p->rows,
+                                  .b = io->out_gradient + first * out_size,
+                                  .b_stride = w->out_c,
+                                  .c = io->weight_gradient,
+                                  .c_rows = d->weight_rows,
                                   .accumulate = true},
                         w->in_c / l->node->groups);
     }

@@ -114,12 +114,17 @@ void integer_forward(const layer *l, const integer_conv *c, const layer_io *io) 
     const size_t in_size = tensor_size(layer_input(l, 0));
     const kernel_set *fitting = kernel_set_fitting(l->kernels, channels);
     int8_t *out = io->out;
-    product p = {.columns = channels, .depth = in->depth, .a_depths = in->depths, .b = c->weights,
-                 .b_stride = channels, .c = (char *)io->scratch + in->frame_bytes,
+    product p = {.columns = channels,
+                 .depth = in->depth,
+                 .a_depths = in->depths,
+                 .b = c->weights,
+                 .b_stride = channels,
+                 .c = (char *)io->scratch + in->frame_bytes,
                  .c_rows = in->out_rows};
     for (int first = 0; first < io->samples; first += in->span) {
         const int samples = MIN(in->span, io->samples - first);
-        p.a = patches_load(l, in, (const int8_t *)io->in[0] + first * in_size, samples, io->scratch);
+        p.a =
+            patches_load(l, in, (const int8_t *)io->in[0] + first * in_size, samples, io->scratch);
         for (int32_t row = 0; row < samples * in->pixels; row += p.rows) {
             p.rows = MIN(c->block, samples * in->pixels - row);
             p.a_rows = in->rows + row;

@@ -54,7 +54,8 @@ tempr_status patches_plan(layer *l, frame_kind kind, int32_t step, patches *p) {
     for (int32_t sample = 0; sample < p->span; sample++)
         for (int32_t y = 0; y < w->out_h; y++)
             for (int32_t x = 0; x < w->out_w; x++)
-                *row++ = ((sample * height + y * w->stride_h) * width + x * w->stride_w) * pixel_bytes;
+                *row++ =
+                    ((sample * height + y * w->stride_h) * width + x * w->stride_w) * pixel_bytes;
     return plan_depths(l, step, p);
 }
 

@@ -11,9 +11,9 @@ struct winograd_conv {
     const node *node;
     bool mirrored;
     tiling in, out;
-    int block;                    /* tiles in one pass through scratch */
-    float lift[POINTS][TAPS];     /* from a 3x3 filter to its transform */
-    float *weights, *flipped;     /* [point][in][out]; the mirrored 3x3 filters */
+    int block;                /* tiles in one pass through scratch */
+    float lift[POINTS][TAPS]; /* from a 3x3 filter to its transform */
+    float *weights, *flipped; /* [point][in][out]; the mirrored 3x3 filters */
     int32_t *in_tiles, *out_tiles, *floats, *lift_rows, *filters, *weight_rows;
 };
 
@@ -70,7 +70,8 @@ tempr_status winograd_plan(layer *l, bool mirrored, winograd_conv **made) {
     winograd_conv *w;
     NEW(l->memory, w, 1);
     /* Wider layers have more weights to stream, and need more tiles to repay it. */
-    *w = (winograd_conv){kernels, l->node, mirrored, in, out, CLAMP(MIN(v->in_c, v->out_c) / 2, 16, 36)};
+    *w = (winograd_conv){kernels, l->node, mirrored,
+                         in,      out,     CLAMP(MIN(v->in_c, v->out_c) / 2, 16, 36)};
     make_lift(w);
     *made = w;
     return make_tables(l, w);
@@ -82,17 +83,29 @@ void winograd_repack(const winograd_conv *w, const float *weights) {
     for (size_t tap = 0; w->mirrored && tap < TAPS; tap++)
         w->kernels->transpose(weights + (TAPS - 1 - tap) * filter, in_c, w->flipped + tap * filter,
                               out_c, out_c, in_c);
-    w->kernels->multiply(&(product){.rows = POINTS, .columns = (int32_t)filter, .depth = TAPS,
-                                    .a = w->lift, .a_rows = w->lift_rows, .a_depths = w->floats,
+    w->kernels->multiply(&(product){.rows = POINTS,
+                                    .columns = (int32_t)filter,
+                                    .depth = TAPS,
+                                    .a = w->lift,
+                                    .a_rows = w->lift_rows,
+                                    .a_depths = w->floats,
                                     .b = w->mirrored ? w->flipped : weights,
-                                    .b_stride = (int32_t)filter, .c = w->weights, .c_rows = w->filters});
+                                    .b_stride = (int32_t)filter,
+                                    .c = w->weights,
+                                    .c_rows = w->filters});
 }
 
 void winograd_finish(const winograd_conv *w, const float *transformed, float *gradient) {
     const int32_t filter = w->in.channels * w->out.channels;
-    w->kernels->multiply(&(product){.rows = TAPS, .columns = filter, .depth = POINTS,
-                                    .a = w->lift, .a_rows = w->floats, .a_depths = w->lift_rows,
-                                    .b = transformed, .b_stride = filter, .c = gradient,
+    w->kernels->multiply(&(product){.rows = TAPS,
+                                    .columns = filter,
+                                    .depth = POINTS,
+                                    .a = w->lift,
+                                    .a_rows = w->floats,
+                                    .a_depths = w->lift_rows,
+                                    .b = transformed,
+                                    .b_stride = filter,
+                                    .c = gradient,
                                     .c_rows = w->filters});
 }
 
@@ -109,11 +122,16 @@ void winograd_run(const winograd_conv *w, const float *in, float *out, const lay
     for (int first = 0, count; (count = next_block(w, first, io->samples)); first += count) {
         w->kernels->winograd_input(&w->in, in, first, count, inputs);
         for (size_t point = 0; point < POINTS; point++)
-            w->kernels->multiply(&(product){.rows = count, .columns = out_c, .depth = in_c,
-                                            .a = inputs + point * in_c, .a_rows = w->in_tiles,
+            w->kernels->multiply(&(product){.rows = count,
+                                            .columns = out_c,
+                                            .depth = in_c,
+                                            .a = inputs + point * in_c,
+                                            .a_rows = w->in_tiles,
                                             .a_depths = w->floats,
-                                            .b = w->weights + point * in_c * out_c, .b_stride = out_c,
-                                            .c = sums + point * out_c, .c_rows = w->out_tiles});
+                                            .b = w->weights + point * in_c * out_c,
+                                            .b_stride = out_c,
+                                            .c = sums + point * out_c,
+                                            .c_rows = w->out_tiles});
         w->kernels->winograd_output(&w->out, sums, first, count, w->mirrored ? NULL : io->in[2],
                                     clamp, out);
     }
@@ -126,11 +144,16 @@ void winograd_weight_gradient(const winograd_conv *w, const layer_io *io, float 
         w->kernels->winograd_input(&w->in, io->in[0], first, count, inputs);
         w->kernels->winograd_output_adjoint(&w->out, io->out_gradient, first, count, spread);
         for (size_t point = 0; point < POINTS; point++)
-            w->kernels->multiply(&(product){.rows = in_c, .columns = out_c, .depth = count,
-                                            .a = inputs + point * in_c, .a_rows = w->floats,
-                                            .a_depths = w->in_tiles, .b = spread + point * out_c,
+            w->kernels->multiply(&(product){.rows = in_c,
+                                            .columns = out_c,
+                                            .depth = count,
+                                            .a = inputs + point * in_c,
+                                            .a_rows = w->floats,
+                                            .a_depths = w->in_tiles,
+                                            .b = spread + point * out_c,
                                             .b_stride = POINTS * out_c,
                                             .c = transformed + point * in_c * out_c,
-                                            .c_rows = w->weight_rows, .accumulate = true});
+                                            .c_rows = w->weight_rows,
+                                            .accumulate = true});
     }
 }

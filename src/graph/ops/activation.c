@@ -42,12 +42,12 @@ static const step_field fields[] = {
     FIELD(T, INTEGERS, count), FIELD(T, FLOAT, low), FIELD(T, FLOAT, high), {0}};
 #undef T
 
-#define ACTIVATION(name)                                                                         \
-    static tempr_status lower_##name(arena *memory, const graph *g, const node *n,               \
-                                     step_list *steps) {                                         \
-        static const device_kernel kernel =                                                      \
-            DEVICE_KERNEL(trt_##name##_f32, "trt_activation.h", trt_activation_params, fields);  \
-        return lower(memory, g, n, &kernel, name##_rule, steps);                                 \
+#define ACTIVATION(name)                                                                        \
+    static tempr_status lower_##name(arena *memory, const graph *g, const node *n,              \
+                                     step_list *steps) {                                        \
+        static const device_kernel kernel =                                                     \
+            DEVICE_KERNEL(trt_##name##_f32, "trt_activation.h", trt_activation_params, fields); \
+        return lower(memory, g, n, &kernel, name##_rule, steps);                                \
     }
 
 static tempr_status lower(arena *memory, const graph *g, const node *n, const device_kernel *kernel,
@@ -74,11 +74,16 @@ static void backward_squash(const layer *l, const layer_io *io) {
     }
 }
 
-#define SQUASH \
-    .inputs = 1, .backward_reads_output = true, .quantization = QUANTIZE_FIXED, .backward = backward_squash
+#define SQUASH                                                                  \
+    .inputs = 1, .backward_reads_output = true, .quantization = QUANTIZE_FIXED, \
+    .backward = backward_squash
 
-const op op_clip = {.name = "clip", .inputs = 1, .takes_clamp = true, .lower = lower_clip,
+const op op_clip = {.name = "clip",
+                    .inputs = 1,
+                    .takes_clamp = true,
+                    .lower = lower_clip,
                     .backward = pass_gradient};
-const op op_sigmoid = {.name = "sigmoid", .fixed = {TEMPR_INT8, 1.0f / 256, INT8_MIN},
-                       .lower = lower_sigmoid, SQUASH};
-const op op_tanh = {.name = "tanh", .fixed = {TEMPR_INT8, 1.0f / 128, 0}, .lower = lower_tanh, SQUASH};
+const op op_sigmoid = {
+    .name = "sigmoid", .fixed = {TEMPR_INT8, 1.0f / 256, INT8_MIN}, .lower = lower_sigmoid, SQUASH};
+const op op_tanh = {
+    .name = "tanh", .fixed = {TEMPR_INT8, 1.0f / 128, 0}, .lower = lower_tanh, SQUASH};

@@ -70,6 +70,10 @@ static tempr_status prepare(layer *l) {
 }
 
 const op op_batch_norm = {
-    .name = "batch_norm", .inputs = 5,
+    .name = "batch_norm",
+    .inputs = 5,
     .roles = {ROLE_OPERAND, ROLE_BIAS, ROLE_BIAS, ROLE_STATISTIC, ROLE_STATISTIC},
-    .takes_clamp = true, .backward_reads_inputs = true, .prepare = prepare, .backward = backward};
+    .takes_clamp = true,
+    .backward_reads_inputs = true,
+    .prepare = prepare,
+    .backward = backward};

@@ -38,8 +38,11 @@ static void broadcast_steps(const shape *of, int32_t *steps) {
 static trt_binary_params params_of(const graph *g, const node *n) {
     const tensor *a = input_of(g, n, 0), *b = input_of(g, n, 1), *out = output_of(g, n);
     const bounds clamp = stored_bounds(g, n);
-    trt_binary_params p = {.multiply = n->op == &op_mul, .low = clamp.low, .high = clamp.high,
-                           .a_zero = a->format.zero, .b_zero = b->format.zero,
+    trt_binary_params p = {.multiply = n->op == &op_mul,
+                           .low = clamp.low,
+                           .high = clamp.high,
+                           .a_zero = a->format.zero,
+                           .b_zero = b->format.zero,
                            .out_zero = out->format.zero};
     const bool alike = tensor_size(a) == tensor_size(out) && tensor_size(b) == tensor_size(out);
     const shape flat = {1, {(int32_t)tensor_size(out)}};
@@ -61,11 +64,19 @@ static trt_binary_params params_of(const graph *g, const node *n) {
 }
 
 #define T trt_binary_params
-static const step_field fields[] = {
-    FIELD(T, INTEGERS, dims), FIELD(T, INTEGERS, a_steps), FIELD(T, INTEGERS, b_steps),
-    FIELD(T, INTEGERS, multiply), FIELD(T, FLOAT, low), FIELD(T, FLOAT, high),
-    FIELD(T, INTEGERS, a_zero), FIELD(T, INTEGERS, b_zero), FIELD(T, INTEGERS, out_zero),
-    FIELD(T, INTEGERS, a_scale), FIELD(T, INTEGERS, b_scale), FIELD(T, INTEGERS, out_scale), {0}};
+static const step_field fields[] = {FIELD(T, INTEGERS, dims),
+                                    FIELD(T, INTEGERS, a_steps),
+                                    FIELD(T, INTEGERS, b_steps),
+                                    FIELD(T, INTEGERS, multiply),
+                                    FIELD(T, FLOAT, low),
+                                    FIELD(T, FLOAT, high),
+                                    FIELD(T, INTEGERS, a_zero),
+                                    FIELD(T, INTEGERS, b_zero),
+                                    FIELD(T, INTEGERS, out_zero),
+                                    FIELD(T, INTEGERS, a_scale),
+                                    FIELD(T, INTEGERS, b_scale),
+                                    FIELD(T, INTEGERS, out_scale),
+                                    {0}};
 #undef T
 
 static const device_kernel float_kernel =
@@ -75,8 +86,9 @@ static const device_kernel int8_kernel =
 
 static tempr_status lower(arena *memory, const graph *g, const node *n, step_list *steps) {
     const trt_binary_params p = params_of(g, n);
-    return step_add(memory, steps,
-                    (device_step){is_int8(output_of(g, n)) ? &int8_kernel : &float_kernel, n, &p, 0, 1});
+    return step_add(
+        memory, steps,
+        (device_step){is_int8(output_of(g, n)) ? &int8_kernel : &float_kernel, n, &p, 0, 1});
 }
 
 static void forward_sum(const layer *l, const layer_io *io) {
@@ -104,8 +116,8 @@ static tempr_status prepare_affine(layer *l, state *s) {
     const shape rows = shape_extended(&out->shape, MAX_RANK);
     const int32_t *steps = s->params.b_steps, *dims = s->params.dims;
     /* A whole sample makes one row, unless the channels alone fill vectors. */
-    const bool by_channel = tensor_size(constant) == (size_t)shape_last(&constant->shape) &&
-                            rows.dims[3] >= MAX_LANES;
+    const bool by_channel =
+        tensor_size(constant) == (size_t)shape_last(&constant->shape) && rows.dims[3] >= MAX_LANES;
     s->columns = by_channel ? (size_t)rows.dims[3] : tensor_size(out);
     NEW(l->memory, s->gain, s->columns);
     NEW(l->memory, s->offset, s->columns);
@@ -145,8 +157,8 @@ static void reduce_gradient(const layer *l, const layer_io *io, int side) {
     memset(io->in_gradient[side], 0, io->samples * own_size * sizeof(float));
     for (size_t sample = 0; sample < (size_t)io->samples; sample++)
         for (int32_t row = 0; row < p->dims[0] * p->dims[1] * p->dims[2]; row++) {
-            float *to = io->in_gradient[side] + sample * own_size +
-                        trt_row_start(p->dims, own_steps, row);
+            float *to =
+                io->in_gradient[side] + sample * own_size + trt_row_start(p->dims, own_steps, row);
             size_t at = sample * other_size + trt_row_start(p->dims, other_steps, row);
             for (int32_t i = 0; i < p->dims[3]; i++, at += other_steps[3], to += own_steps[3])
                 *to += *from++ * (p->multiply ? real_value(other->format, io->in[!side], at) : 1);
@@ -169,8 +181,9 @@ static void backward(const layer *l, const layer_io *io) {
     }
 }
 
-#define BINARY \
-    .inputs = 2, .takes_clamp = true, .check = check, .lower = lower, .prepare = prepare, .backward = backward
+#define BINARY                                                                            \
+    .inputs = 2, .takes_clamp = true, .check = check, .lower = lower, .prepare = prepare, \
+    .backward = backward
 
 const op op_add = {.name = "add", BINARY};
 const op op_mul = {.name = "mul", .backward_reads_inputs = true, BINARY};

@@ -37,5 +37,5 @@ static tempr_status prepare(layer *l) {
     return TEMPR_OK;
 }
 
-const op op_dropout = {.name = "dropout", .inputs = 1, .check = check, .prepare = prepare,
-                       .backward = backward};
+const op op_dropout = {
+    .name = "dropout", .inputs = 1, .check = check, .prepare = prepare, .backward = backward};

@@ -43,7 +43,8 @@ static tempr_status check_dense(tempr_context *ctx, const graph *g, node *n, num
         return FAIL(ctx, TEMPR_BAD_MODEL, "weights of %s do not suit an input of %s",
                     shape_text(weights).text, shape_text(out).text);
     const int32_t rows = (int32_t)shape_count(out) / weights->dims[0];
-    n->window = (trt_window){1, rows, weights->dims[0], 1, rows, weights->dims[1], 1, 1, 1, 1, 1, 1};
+    n->window =
+        (trt_window){1, rows, weights->dims[0], 1, rows, weights->dims[1], 1, 1, 1, 1, 1, 1};
     n->groups = 1;
     out->dims[out->rank - 1] = weights->dims[1];
     return check_parameters(ctx, g, n);
@@ -54,16 +55,26 @@ static size_t macs(const graph *g, const node *n) {
 }
 
 #define T trt_conv_f32_params
-static const step_field float_fields[] = {
-    FIELD(T, INTEGERS, window), FIELD(T, INTEGERS, groups), ARRAY_FIELD(T, weights),
-    ARRAY_FIELD(T, bias), FIELD(T, FLOAT, low), FIELD(T, FLOAT, high), {0}};
+static const step_field float_fields[] = {FIELD(T, INTEGERS, window),
+                                          FIELD(T, INTEGERS, groups),
+                                          ARRAY_FIELD(T, weights),
+                                          ARRAY_FIELD(T, bias),
+                                          FIELD(T, FLOAT, low),
+                                          FIELD(T, FLOAT, high),
+                                          {0}};
 #undef T
 #define T trt_conv_i8_params
-static const step_field int8_fields[] = {
-    FIELD(T, INTEGERS, window), FIELD(T, INTEGERS, groups), ARRAY_FIELD(T, weights),
-    ARRAY_FIELD(T, bias), ARRAY_FIELD(T, scales), ARRAY_FIELD(T, real_scales),
-    FIELD(T, INTEGERS, in_zero), FIELD(T, INTEGERS, out_zero), FIELD(T, INTEGERS, low),
-    FIELD(T, INTEGERS, high), {0}};
+static const step_field int8_fields[] = {FIELD(T, INTEGERS, window),
+                                         FIELD(T, INTEGERS, groups),
+                                         ARRAY_FIELD(T, weights),
+                                         ARRAY_FIELD(T, bias),
+                                         ARRAY_FIELD(T, scales),
+                                         ARRAY_FIELD(T, real_scales),
+                                         FIELD(T, INTEGERS, in_zero),
+                                         FIELD(T, INTEGERS, out_zero),
+                                         FIELD(T, INTEGERS, low),
+                                         FIELD(T, INTEGERS, high),
+                                         {0}};
 #undef T
 
 static const device_kernel float_kernel =
@@ -85,27 +96,33 @@ static tempr_status lower(arena *memory, const graph *g, const node *n, step_lis
         trt_conv_f32_params p = {n->window, n->groups, by_channel, bias, clamp.low, clamp.high};
         return step_add(memory, steps,
                         (device_step){&float_kernel, n, &p,
-                               .arrays = {{by_channel, ARRAY_FLOAT, count},
-                                          {bias, ARRAY_FLOAT, channels}}});
+                                      .arrays = {{by_channel, ARRAY_FLOAT, count},
+                                                 {bias, ARRAY_FLOAT, channels}}});
     }
     output_scales scales;
     TRY(conv_output_scales(memory, g, n, &scales));
-    trt_conv_i8_params p = {n->window,          n->groups,          by_channel,
-                            bias,               scales.fixed,       scales.real,
-                            input_of(g, n, 0)->format.zero, out->format.zero, (int32_t)clamp.low,
+    trt_conv_i8_params p = {n->window,
+                            n->groups,
+                            by_channel,
+                            bias,
+                            scales.fixed,
+                            scales.real,
+                            input_of(g, n, 0)->format.zero,
+                            out->format.zero,
+                            (int32_t)clamp.low,
                             (int32_t)clamp.high};
     step_array factors = scales.fixed ? (step_array){scales.fixed, ARRAY_SCALES, channels}
                                       : (step_array){scales.real, ARRAY_FLOAT, channels};
-    return step_add(memory, steps,
-                    (device_step){&int8_kernel, n, &p,
-                           .arrays = {{by_channel, ARRAY_INT8, count},
-                                      {bias, ARRAY_INT32, channels},
-                                      factors}});
+    return step_add(
+        memory, steps,
+        (device_step){
+            &int8_kernel, n, &p,
+            .arrays = {{by_channel, ARRAY_INT8, count}, {bias, ARRAY_INT32, channels}, factors}});
 }
 
-#define LINEAR                                                                              \
-    .inputs = 3, .roles = {ROLE_OPERAND, ROLE_WEIGHT, ROLE_BIAS}, .takes_clamp = true,      \
-    .macs = macs, .lower = lower, .prepare = conv_prepare, .backward = conv_backward,       \
+#define LINEAR                                                                         \
+    .inputs = 3, .roles = {ROLE_OPERAND, ROLE_WEIGHT, ROLE_BIAS}, .takes_clamp = true, \
+    .macs = macs, .lower = lower, .prepare = conv_prepare, .backward = conv_backward,  \
     .finish_gradient = conv_finish_gradient, .repack = conv_repack
 
 const op op_conv = {.name = "conv", .check = check_conv, LINEAR};

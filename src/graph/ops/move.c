@@ -3,8 +3,8 @@
 #include "graph/op.h"
 #include "trt_move.h"
 
-static tempr_status check_reshape(tempr_context *ctx, const graph *g, node *n,
-                                  number_format format, shape *out) {
+static tempr_status check_reshape(tempr_context *ctx, const graph *g, node *n, number_format format,
+                                  shape *out) {
     (void)g, (void)format;
     if (!shape_is_valid(&n->target) || shape_count(&n->target) != shape_count(out))
         return FAIL(ctx, TEMPR_BAD_MODEL, "a sample of %s cannot take the shape %s",
@@ -53,10 +53,15 @@ static tempr_status check_concat(tempr_context *ctx, const graph *g, node *n, nu
 }
 
 #define T trt_move_params
-static const step_field fields[] = {
-    FIELD(T, INTEGERS, dims), FIELD(T, INTEGERS, in_steps), FIELD(T, INTEGERS, out_steps),
-    FIELD(T, INTEGERS, in_start), FIELD(T, INTEGERS, out_start), FIELD(T, INTEGERS, element_bytes),
-    FIELD(T, INTEGERS, fill_bytes), FIELD(T, INTEGERS, fill_value), {0}};
+static const step_field fields[] = {FIELD(T, INTEGERS, dims),
+                                    FIELD(T, INTEGERS, in_steps),
+                                    FIELD(T, INTEGERS, out_steps),
+                                    FIELD(T, INTEGERS, in_start),
+                                    FIELD(T, INTEGERS, out_start),
+                                    FIELD(T, INTEGERS, element_bytes),
+                                    FIELD(T, INTEGERS, fill_bytes),
+                                    FIELD(T, INTEGERS, fill_value),
+                                    {0}};
 #undef T
 
 static const device_kernel kernel = DEVICE_KERNEL(trt_move, "trt_move.h", trt_move_params, fields);
@@ -142,8 +147,9 @@ static void backward(const layer *l, const layer_io *io) {
 
 #define MOVE .quantization = QUANTIZE_AS_INPUT, .backward = backward
 
-const op op_reshape = {.name = "reshape", .inputs = 1, .is_view = true, .check = check_reshape, MOVE};
-const op op_transpose = {.name = "transpose", .inputs = 1, .check = check_transpose,
-                         .lower = lower_transpose, MOVE};
+const op op_reshape = {
+    .name = "reshape", .inputs = 1, .is_view = true, .check = check_reshape, MOVE};
+const op op_transpose = {
+    .name = "transpose", .inputs = 1, .check = check_transpose, .lower = lower_transpose, MOVE};
 const op op_pad = {.name = "pad", .inputs = 1, .check = check_pad, .lower = lower_pad, MOVE};
 const op op_concat = {.name = "concat", .check = check_concat, .lower = lower_concat, MOVE};

@@ -35,13 +35,16 @@ static trt_pool_params params_of(const graph *g, const node *n) {
 }
 
 #define T trt_pool_params
-static const step_field pool_fields[] = {FIELD(T, INTEGERS, window), FIELD(T, INTEGERS, average),
-                                         FIELD(T, FLOAT, low), FIELD(T, FLOAT, high), {0}};
+static const step_field pool_fields[] = {FIELD(T, INTEGERS, window),
+                                         FIELD(T, INTEGERS, average),
+                                         FIELD(T, FLOAT, low),
+                                         FIELD(T, FLOAT, high),
+                                         {0}};
 #undef T
 #define T trt_mean_params
-static const step_field mean_fields[] = {
-    FIELD(T, INTEGERS, pixels), FIELD(T, INTEGERS, channels), FIELD(T, INTEGERS, in_zero),
-    FIELD(T, INTEGERS, out_zero), FIELD(T, INTEGERS, scale), {0}};
+static const step_field mean_fields[] = {FIELD(T, INTEGERS, pixels),  FIELD(T, INTEGERS, channels),
+                                         FIELD(T, INTEGERS, in_zero), FIELD(T, INTEGERS, out_zero),
+                                         FIELD(T, INTEGERS, scale),   {0}};
 #undef T
 
 static const device_kernel float_kernel =
@@ -107,5 +110,9 @@ static tempr_status prepare(layer *l) {
 
 const op op_max_pool = {.name = "max_pool", POOL};
 const op op_average_pool = {.name = "average_pool", POOL};
-const op op_mean = {.name = "mean", .inputs = 1, .check = check_mean, .lower = lower_mean,
-                    .prepare = prepare, .backward = backward};
+const op op_mean = {.name = "mean",
+                    .inputs = 1,
+                    .check = check_mean,
+                    .lower = lower_mean,
+                    .prepare = prepare,
+                    .backward = backward};

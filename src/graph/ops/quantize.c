@@ -25,8 +25,11 @@ static int32_t requantize_rule(int32_t centred, number_format in, number_format 
 }
 
 #define T trt_quantize_params
-static const step_field fields[] = {FIELD(T, INTEGERS, count), FIELD(T, FLOAT, scale),
-                                    FIELD(T, INTEGERS, zero), FIELD(T, INTEGERS, ties_to_even), {0}};
+static const step_field fields[] = {FIELD(T, INTEGERS, count),
+                                    FIELD(T, FLOAT, scale),
+                                    FIELD(T, INTEGERS, zero),
+                                    FIELD(T, INTEGERS, ties_to_even),
+                                    {0}};
 #undef T
 
 static const device_kernel quantize_kernel =
@@ -38,8 +41,9 @@ static tempr_status lower(arena *memory, const graph *g, const node *n, step_lis
     if (n->op == &op_quantize && is_int8(input_of(g, n, 0)))
         return lower_lookup(memory, g, n, requantize_rule, steps);
     const trt_quantize_params p = params_of(g, n);
-    return step_add(memory, steps,
-                    (device_step){n->op == &op_quantize ? &quantize_kernel : &dequantize_kernel, n, &p});
+    return step_add(
+        memory, steps,
+        (device_step){n->op == &op_quantize ? &quantize_kernel : &dequantize_kernel, n, &p});
 }
 
 static void forward_quantize(const layer *l, const layer_io *io) {
@@ -61,8 +65,9 @@ static tempr_status prepare(layer *l) {
     return TEMPR_OK;
 }
 
-#define CONVERSION \
-    .inputs = 1, .converts = true, .check = check, .lower = lower, .prepare = prepare, .backward = pass_gradient
+#define CONVERSION                                                                     \
+    .inputs = 1, .converts = true, .check = check, .lower = lower, .prepare = prepare, \
+    .backward = pass_gradient
 
 const op op_quantize = {.name = "quantize", CONVERSION};
 const op op_dequantize = {.name = "dequantize", CONVERSION};

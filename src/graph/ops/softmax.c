@@ -13,14 +13,15 @@ static tempr_status check(tempr_context *ctx, const graph *g, node *n, number_fo
     if (!(n->amount > 0 && n->amount <= FLT_MAX))
         return FAIL(ctx, TEMPR_BAD_MODEL, "its beta is %g, which is not positive", n->amount);
     if (format.type == TEMPR_INT8 && shape_last(out) > MOST_INT8_COLUMNS)
-        return FAIL(ctx, TEMPR_UNSUPPORTED, "in int8 it takes at most %d values", MOST_INT8_COLUMNS);
+        return FAIL(ctx, TEMPR_UNSUPPORTED, "in int8 it takes at most %d values",
+                    MOST_INT8_COLUMNS);
     return TEMPR_OK;
 }
 
 #define T trt_softmax_params
-static const step_field fields[] = {
-    FIELD(T, INTEGERS, rows), FIELD(T, INTEGERS, columns), FIELD(T, FLOAT, beta),
-    FIELD(T, INTEGERS, scale), FIELD(T, INTEGERS, least_gap), {0}};
+static const step_field fields[] = {FIELD(T, INTEGERS, rows),      FIELD(T, INTEGERS, columns),
+                                    FIELD(T, FLOAT, beta),         FIELD(T, INTEGERS, scale),
+                                    FIELD(T, INTEGERS, least_gap), {0}};
 #undef T
 
 static const device_kernel float_kernel =
@@ -36,7 +37,8 @@ static tempr_status lower(arena *memory, const graph *g, const node *n, step_lis
         p.scale = scale_from_real(ldexp((double)n->amount * in->format.scale, 26));
         p.least_gap = -(int32_t)fmin(ldexp(31, 26 - p.scale.shift), 256);
     }
-    return step_add(memory, steps, (device_step){is_int8(in) ? &int8_kernel : &float_kernel, n, &p});
+    return step_add(memory, steps,
+                    (device_step){is_int8(in) ? &int8_kernel : &float_kernel, n, &p});
 }
 
 static void backward(const layer *l, const layer_io *io) {
@@ -52,6 +54,11 @@ static void backward(const layer *l, const layer_io *io) {
     }
 }
 
-const op op_softmax = {.name = "softmax", .inputs = 1, .backward_reads_output = true,
-                       .quantization = QUANTIZE_FIXED, .fixed = {TEMPR_INT8, 1.0f / 256, INT8_MIN},
-                       .check = check, .lower = lower, .backward = backward};
+const op op_softmax = {.name = "softmax",
+                       .inputs = 1,
+                       .backward_reads_output = true,
+                       .quantization = QUANTIZE_FIXED,
+                       .fixed = {TEMPR_INT8, 1.0f / 256, INT8_MIN},
+                       .check = check,
+                       .lower = lower,
+                       .backward = backward};

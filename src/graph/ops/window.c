@@ -39,8 +39,8 @@ tempr_status window_fit(tempr_context *ctx, node *n, int32_t out_channels, shape
         w->pad_top = n->pad_bottom = 0;
     }
     TRY(fit_axis(ctx, n->padding,
-                 (axis){w->in_h, w->size_h, w->stride_h, w->dilation_h, &w->pad_top,
-                        &n->pad_bottom, &w->out_h}));
+                 (axis){w->in_h, w->size_h, w->stride_h, w->dilation_h, &w->pad_top, &n->pad_bottom,
+                        &w->out_h}));
     TRY(fit_axis(ctx, n->padding,
                  (axis){w->in_w, w->size_w, w->stride_w, w->dilation_w, &w->pad_left, &n->pad_right,
                         &w->out_w}));
@@ -50,9 +50,11 @@ tempr_status window_fit(tempr_context *ctx, node *n, int32_t out_channels, shape
     const int32_t height = w->in_h + w->pad_top + n->pad_bottom;
     const int32_t width = w->in_w + w->pad_left + n->pad_right;
     const shape padded = {3, {height, width, w->in_c}};
-    const shape spread = {3, {DIVIDE_UP(height, w->stride_h), DIVIDE_UP(width, w->stride_w), w->out_c}};
+    const shape spread = {
+        3, {DIVIDE_UP(height, w->stride_h), DIVIDE_UP(width, w->stride_w), w->out_c}};
     if (!shape_is_valid(&padded) || !shape_is_valid(&spread))
-        return FAIL(ctx, TEMPR_UNSUPPORTED, "with padding, it spans over %d elements", MAX_ELEMENTS);
+        return FAIL(ctx, TEMPR_UNSUPPORTED, "with padding, it spans over %d elements",
+                    MAX_ELEMENTS);
     *io = io->rank == 2 ? (shape){2, {w->out_w, out_channels}}
                         : (shape){3, {w->out_h, w->out_w, out_channels}};
     return TEMPR_OK;

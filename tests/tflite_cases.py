@@ -1,0 +1,210 @@
+"""Small seeded TFLite models, one for each operator and the ways of using it."""
+
+import flatbuffers
+import numpy as np
+from tflite_micro.tensorflow.lite.micro.python import schema_py_generated as schema
+
+SAME, VALID = 0, 1
+TYPES = {"float32": 0, "int32": 2, "int8": 9}
+
+
+class Model:
+    def __init__(self, seed, int8):
+        self.random = np.random.default_rng(seed)
+        self.dtype = "int8" if int8 else "float32"
+        self.graph = schema.SubGraphT()
+        self.graph.tensors, self.graph.operators = [], []
+        self.file = schema.ModelT()
+        self.file.version, self.file.subgraphs = 3, [self.graph]
+        self.file.buffers, self.file.operatorCodes = [schema.BufferT()], []
+
+    def any_format(self):
+        return self.random.uniform(0.02, 0.12), self.random.integers(-128, 60)
+
+    def format_of(self, index):
+        quantization = self.graph.tensors[index].quantization
+        return (quantization.scale[0], quantization.zeroPoint[0]) if quantization else None
+
+    def tensor(self, shape, form=None, dtype=None, data=None, axis=0):
+        tensor = schema.TensorT()
+        dtype = dtype or self.dtype
+        tensor.shape, tensor.type, tensor.buffer = list(shape), TYPES[dtype], 0
+        if dtype == "int8" or (form and dtype == "int32"):
+            scale, zero = form or self.any_format()
+            tensor.quantization = schema.QuantizationParametersT()
+            tensor.quantization.scale = np.atleast_1d(scale).astype(np.float32)
+            tensor.quantization.zeroPoint = np.full(np.size(scale), zero, np.int64)
+            tensor.quantization.quantizedDimension = axis
+        if data is not None:
+            tensor.buffer = len(self.file.buffers)
+            self.file.buffers.append(schema.BufferT())
+            self.file.buffers[-1].data = np.frombuffer(np.asarray(data, dtype).tobytes(), np.uint8)
+        self.graph.tensors.append(tensor)
+        return len(self.graph.tensors) - 1
+
+    def input(self, *shape, dtype=None):
+        self.graph.inputs = [self.tensor((1, *shape), dtype=dtype)]
+        return self.graph.inputs[0]
+
+    def integers(self, values):
+        return self.tensor(np.shape(values), dtype="int32", data=values)
+
+    def constant(self, shape, form=None, axis=0):
+        data = self.random.uniform(-1, 1, shape) * (127 if self.dtype == "int8" else 1)
+        return self.tensor(shape, form, data=data, axis=axis)
+
+    def parameters(self, x, shape, axis, per_channel=True):
+        channels = shape[axis]
+        if self.dtype == "float32":
+            return [self.constant(shape), self.constant([channels])]
+        spread = np.sqrt(np.prod(shape) / channels) * 100
+        scales = self.random.uniform(0.5, 1.5, channels if per_channel else 1) / spread
+        bias = self.random.integers(-3000, 3000, channels)
+        bias_form = scales * self.format_of(x)[0], 0
+        return [
+            self.constant(shape, (scales, 0), axis),
+            self.tensor([channels], bias_form, "int32", bias),
+        ]
+
+    def op(self, name, inputs, shape, options=None, form=None, dtype=None, **fields):
+        code = schema.OperatorCodeT()
+        code.builtinCode = code.deprecatedBuiltinCode = getattr(schema.BuiltinOperator, name)
+        operator = schema.OperatorT()
+        operator.opcodeIndex, operator.inputs = len(self.file.operatorCodes), inputs
+        operator.outputs = self.graph.outputs = [self.tensor((1, *shape), form, dtype)]
+        if options:
+            operator.builtinOptionsType = getattr(schema.BuiltinOptions, f"{options}Options")
+            operator.builtinOptions = getattr(schema, f"{options}OptionsT")()
+            for field, value in fields.items():
+                assert hasattr(operator.builtinOptions, field)
+                setattr(operator.builtinOptions, field, value)
+        self.file.operatorCodes.append(code)
+        self.graph.operators.append(operator)
+        return operator.outputs[0]
+
+    def save(self, path):
+        builder = flatbuffers.Builder()
+        builder.Finish(self.file.Pack(builder), b"TFL3")
+        with open(path, "wb") as out:
+            out.write(builder.Output())
+        return path
+
+
+def window(m, dilates):
+    """Options for a 9x8 input, with the window's size and the output's."""
+    size, stride = m.random.integers(1, 4, 2), m.random.integers(1, 3, 2)
+    dilation = m.random.integers(1, 3, 2) if dilates else np.ones(2, int)
+    padding = m.random.choice([SAME, VALID])
+    out = (np.array([9, 8]) - 1 - (size - 1) * dilation * (padding == VALID)) // stride + 1
+    fields = {"padding": padding, "strideH": stride[0], "strideW": stride[1]}
+    fields["fusedActivationFunction"] = m.random.integers(4)
+    if dilates:
+        return fields | {"dilationHFactor": dilation[0], "dilationWFactor": dilation[1]}, size, out
+    return fields | {"filterHeight": size[0], "filterWidth": size[1]}, size, out
+
+
+def conv(m, groups=1):
+    x = m.input(9, 8, 6)
+    fields, size, out = window(m, True)
+    parameters = m.parameters(x, (20, *size, 6 // groups), 0)
+    m.op("CONV_2D", [x, *parameters], (*out, 20), "Conv2D", **fields)
+
+
+def depthwise(m, multiplier=1):
+    x = m.input(9, 8, 19)
+    fields, size, out = window(m, True)
+    fields["depthMultiplier"] = multiplier
+    inputs = [x, *m.parameters(x, (1, *size, 19 * multiplier), 3)]
+    m.op("DEPTHWISE_CONV_2D", inputs, (*out, 19 * multiplier), "DepthwiseConv2D", **fields)
+
+
+def dense(m, rows=(), per_channel=True, bias=True):
+    x = m.input(*rows, 37)
+    inputs = [x, *m.parameters(x, (21, 37), 0, per_channel)]
+    inputs[2] = inputs[2] if bias else -1
+    m.op("FULLY_CONNECTED", inputs, (*rows, 21), "FullyConnected", keepNumDims=True)
+
+
+def pool(m, name):
+    x = m.input(9, 8, 5)
+    fields, _, out = window(m, False)
+    m.op(name, [x], (*out, 5), "Pool2D", m.format_of(x), **fields)
+
+
+def reduce(m, name, axes, shape):
+    x = m.input(5, 7, 6)
+    form = m.format_of(x) if name == "REDUCE_MAX" else None
+    m.op(name, [x, m.integers(axes)], shape, "Reducer", form, keepDims=len(shape) == 3)
+
+
+def binary(m, name, other):
+    x = m.input(4, 5, 6)
+    if other == "same":
+        y = m.op("CONV_2D", [x, *m.parameters(x, (6, 1, 1, 6), 0)], (4, 5, 6), "Conv2D", **UNIT)
+    elif other == "pooled":
+        y = m.op("MEAN", [x, m.integers([1, 2])], (6,), "Reducer")
+    else:
+        y = m.constant(other)
+    inputs = m.random.permutation([x, y]).tolist()
+    m.op(name, inputs, (4, 5, 6), name.title(), fusedActivationFunction=m.random.integers(2))
+
+
+def unary(m, name, form=None, options=None, **fields):
+    m.op(name, [m.input(8, 33)], (8, 33), options, form, **fields)
+
+
+def moves(m):
+    x = m.input(3, 4, 5)
+    form = m.format_of(x)
+    x = m.op("PAD", [x, m.integers([[0, 0], [1, 0], [0, 2], [1, 1]])], (4, 6, 7), "Pad", form)
+    x = m.op("TRANSPOSE", [x, m.integers([0, 3, 1, 2])], (7, 4, 6), "Transpose", form)
+    inputs = [x, m.constant((1, 7, 2, 6), form), x]
+    x = m.op("CONCATENATION", inputs, (7, 10, 6), "Concatenation", form, axis=-2)
+    m.op("RESHAPE", [x, m.integers([1, 70, 6])], (70, 6), "Reshape", form, newShape=[1, 70, 6])
+
+
+def conversions(m):
+    x = m.op("QUANTIZE", [m.input(200, dtype="float32")], (200,), dtype="int8")
+    x = m.op("QUANTIZE", [x], (200,), dtype="int8")
+    x = m.op("DEQUANTIZE", [x], (200,), dtype="float32")
+    x = m.op("RELU", [x], (200,), dtype="float32")
+    m.op("QUANTIZE", [x], (200,), dtype="int8")
+
+
+UNIT = {"strideH": 1, "strideW": 1, "dilationHFactor": 1, "dilationWFactor": 1}
+PROBABILITY = 1 / 256, -128
+
+CASES = {
+    "conv": conv,
+    "conv_grouped": lambda m: conv(m, groups=2),
+    "depthwise": depthwise,
+    "depthwise_multiplied": lambda m: depthwise(m, 2),
+    "dense": dense,
+    "dense_one_scale": lambda m: dense(m, per_channel=False),
+    "dense_rows": lambda m: dense(m, (5,), per_channel=False, bias=False),
+    "max_pool": lambda m: pool(m, "MAX_POOL_2D"),
+    "average_pool": lambda m: pool(m, "AVERAGE_POOL_2D"),
+    "mean": lambda m: reduce(m, "MEAN", [1, 2], (6,)),
+    "mean_kept": lambda m: reduce(m, "MEAN", [1, 2], (1, 1, 6)),
+    "mean_of_rows": lambda m: reduce(m, "MEAN", [-2], (5, 6)),
+    "global_max": lambda m: reduce(m, "REDUCE_MAX", [1, 2], (6,)),
+    "add": lambda m: binary(m, "ADD", "same"),
+    "add_constant": lambda m: binary(m, "ADD", (6,)),
+    "mul": lambda m: binary(m, "MUL", "same"),
+    "mul_pooled": lambda m: binary(m, "MUL", "pooled"),
+    "mul_constant": lambda m: binary(m, "MUL", (1, 4, 1, 1)),
+    "relu": lambda m: unary(m, "RELU"),
+    "relu6": lambda m: unary(m, "RELU6"),
+    "sigmoid": lambda m: unary(m, "LOGISTIC", PROBABILITY),
+    "tanh": lambda m: unary(m, "TANH", (1 / 128, 0)),
+    "softmax": lambda m: unary(m, "SOFTMAX", PROBABILITY, "Softmax", beta=1.0),
+    "softmax_beta": lambda m: unary(m, "SOFTMAX", PROBABILITY, "Softmax", beta=2.7),
+    "moves": moves,
+    "conversions": conversions,
+}
+
+
+def build(name, seed, int8):
+    model = Model(seed, int8)
+    CASES[name](model)
+    return model.save(f"{name}.tflite")
