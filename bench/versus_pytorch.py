@@ -1,4 +1,4 @@
-"""Times tempr beside PyTorch on the five workloads. docs/speed.md gives the method."""
+"""Times tempr beside PyTorch on the five workloads. docs/measurements.md gives the method."""
 
 import argparse
 import json

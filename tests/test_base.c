@@ -33,7 +33,7 @@ static void rescaling_stays_within_one_step_of_the_real_product(void **state) {
     rng random = {3};
     (void)state;
     for (int round = 0; round < 100000; round++) {
-        const double factor = exp2(-20 * rng_uniform(&random) + 3);
+        const double factor = exp2(-20.0 * rng_uniform(&random) + 3);
         const int32_t value = (int32_t)rng_below(&random, 1 << 24) - (1 << 23);
         assert_true(fabs(trt_rescale(value, scale_from_real(factor)) - value * factor) < 0.8);
     }

@@ -14,7 +14,8 @@ from harness import (
     tempr,
 )
 
-ALL_LAYERS = """conv(8,k=3x2,d=2) bn relu6 concat[maxpool(k=3,s=1,p=same) | dwconv(16) tanh | sigmoid]
+ALL_LAYERS = """conv(8,k=3x2,d=2) bn relu6
+    concat[maxpool(k=3,s=1,p=same) | dwconv(16) tanh | sigmoid]
     2*[add[conv(32,k=1,g=4) relu |]] mul[| gap dense(32) sigmoid] pad(1) avgpool(1)
     flatten dropout(0.1)"""
 

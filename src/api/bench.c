@@ -110,13 +110,14 @@ static tempr_status time_mode(tempr_context *ctx, const tempr_model *model, cons
     TRY(make_samples(ctx, model, batch, &w));
     TRY(m->prepare(ctx, &w));
     TRY(m->run(ctx, &w)); /* starts the threads, and touches all memory */
-    for (const double start = seconds_now(); elapsed < wanted; elapsed = seconds_now() - start)
-        for (size_t burst = 1 + calls / 16; burst > 0; burst--, calls++) {
-            TRY(burst == 1 ? report_progress(ctx, "timing", (size_t)(1000 * elapsed),
-                                             (size_t)(1000 * wanted))
-                           : TEMPR_OK);
+    const double start = seconds_now();
+    while (elapsed < wanted) {
+        TRY(report_progress(ctx, "timing", (size_t)(1000 * elapsed), (size_t)(1000 * wanted)));
+        /* In bursts, so that reading the clock does not count against a tiny model. */
+        for (size_t burst = 1 + calls / 16; burst > 0; burst--, calls++)
             TRY(m->run(ctx, &w));
-        }
+        elapsed = seconds_now() - start;
+    }
     const double rate = (double)(calls * batch * m->passes) / elapsed;
     const int threads = parallel_workers(ctx);
     result_merge(r, r->root,

@@ -30,7 +30,8 @@ void arena_free(arena *memory);
 
 #define NEW(memory, pointer, count) ALLOCATE(pointer, arena_alloc(memory, count, sizeof *(pointer)))
 
-/* For arrays that start empty and grow only through this macro. */
+/* For arrays that start empty and grow only through this macro. The items may be pointers. */
+// NOLINTBEGIN(bugprone-sizeof-expression)
 #define APPEND(memory, items, count, value)                                 \
     do {                                                                    \
         void *grown;                                                        \
@@ -39,5 +40,6 @@ void arena_free(arena *memory);
         (items)[count] = (value);                                           \
         (count)++;                                                          \
     } while (0)
+// NOLINTEND(bugprone-sizeof-expression)
 
 #endif

@@ -103,7 +103,7 @@ static tempr_status join(tempr_context *ctx, const part *parts, size_t total, te
             data->rows[i] = (int64_t)rows[i];
             memcpy(sample_at(data, i),
                    (const char *)parts->samples.data + (rows[i] - start) * bytes, bytes);
-            if (data->files)
+            if (data->files && parts->files)
                 ALLOCATE(data->files[i],
                          arena_printf(&data->memory, "%s", parts->files[rows[i] - start]));
         }

@@ -74,10 +74,10 @@ tempr_status graph_reshape(tempr_context *ctx, graph *g, int *value, shape targe
 tempr_status graph_transpose(tempr_context *ctx, graph *g, int *value, const int *order);
 /* The mean (op_mean) or maximum (op_max_pool) over the axes whose bits are set. They are dropped.
  */
-tempr_status graph_reduce(tempr_context *ctx, graph *g, const struct op *op, int *value,
+tempr_status graph_reduce(tempr_context *ctx, graph *g, const struct op *kind, int *value,
                           unsigned axes, number_format format);
 /* Multiplies or adds a float constant. */
-tempr_status graph_apply_constant(tempr_context *ctx, graph *g, const struct op *op, int *value,
+tempr_status graph_apply_constant(tempr_context *ctx, graph *g, const struct op *kind, int *value,
                                   shape of, const float *data);
 tempr_status graph_add_output(tempr_context *ctx, graph *g, const char *name, int value);
 

@@ -23,8 +23,8 @@ INLINE vi rescale(vi value, vector_scale s) {
 
 /* As trt_round. */
 INLINE vi round_to_integer(vf value, bool ties_to_even) {
-    vf bounded = vf_clamp((vf)vi_select(value == value, (vi)value, (vi)vf_splat(-1024)),
-                          (bounds){-1024, 1024});
+    const vf lowest = vf_splat(-1024); /* where a NaN goes too */
+    vf bounded = vf_min(-lowest, (vf)vi_select(value > lowest, (vi)value, (vi)lowest));
     if (ties_to_even) /* at this magnitude, floats are whole numbers */
         return vi_from(bounded + 0x1.8p23f - 0x1.8p23f);
     vi whole = vi_from(bounded);

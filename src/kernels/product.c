@@ -5,7 +5,7 @@
 /* A tile keeps a pointer to each row of A in a general register, which limits its height. */
 #define MOST_ROWS 9
 #define MOST_VECTORS (REGISTERS == 32 ? 4 : 2)
-#define ROWS_FOR(vectors) ((vectors) == 1 ? MOST_ROWS : (vectors) == MOST_VECTORS ? 6 : 8)
+#define ROWS_FOR(vectors) ((vectors) <= 1 ? MOST_ROWS : (vectors) == MOST_VECTORS ? 6 : 8)
 #define DEPTH_BLOCK 384
 
 typedef enum { FLOATS, LANEWISE, WORDS } operands;
@@ -105,9 +105,9 @@ typedef void (*strip)(const product *p, int32_t row, int32_t tiles, int32_t colu
 #define DEFINE_STRIP(kind, width, height) \
     static void kind##_##width##_##height(const product *p, int32_t row, int32_t tiles, \
                                           int32_t column) { \
-        if ((width) <= MOST_VECTORS && (height) <= ROWS_FOR(MAX(width, 1))) \
+        if ((width) <= MOST_VECTORS && (height) <= ROWS_FOR(width)) \
             for (; tiles > 0; tiles--, row += (height)) \
-                tile(p, row, column, (tile_form){kind, height, MAX(width, 1), (width) == 0}); \
+                tile(p, row, column, (tile_form){kind, height, (width) + !(width), !(width)}); \
     }
 #define LIST_STRIP(kind, width, height) [kind][width][height] = kind##_##width##_##height,
 
@@ -119,7 +119,7 @@ static void multiply_block(const product *p, operands kind) {
     for (int32_t column = 0; column < p->columns;) {
         int32_t width = MIN((p->columns - column) / LANES, MOST_VECTORS);
         /* Tiles of nearly equal height: a short last one would wait on the multiplier. */
-        int32_t tiles = DIVIDE_UP(p->rows, ROWS_FOR(MAX(width, 1)));
+        int32_t tiles = DIVIDE_UP(p->rows, ROWS_FOR(width));
         int32_t height = p->rows / tiles, taller = p->rows % tiles;
         if (taller)
             strips[kind][width][height + 1](p, 0, taller, column);

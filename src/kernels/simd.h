@@ -17,7 +17,7 @@
 #define JOIN(a, b) JOIN_EXPANDED(a, b)
 #define KERNEL(name) JOIN(name, ISA)
 
-#define X(kernel, parameters) void KERNEL(kernel) parameters;
+#define X(kernel, parameters) void KERNEL(kernel) parameters; // NOLINT(bugprone-macro-parentheses)
 EACH_KERNEL(X)
 #undef X
 

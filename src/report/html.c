@@ -105,7 +105,7 @@ static void put_vertex(FILE *out, const json_t *points, size_t index, const char
 static void put_chart(FILE *out, const json_t *chart) {
     const json_t *points = json_object_get(chart, "points");
     const size_t count = json_array_size(points);
-    put_between(out, "<svg viewBox=\"0 0 710 305\" role=\"img\" aria-label=\"",
+    put_between(out, "<svg viewBox=\"0 0 730 305\" role=\"img\" aria-label=\"",
                 text_at(chart, "title"), "\">\n");
     for (int percent = 0; percent <= 100; percent += 25)
         fprintf(out,

@@ -274,7 +274,7 @@ static void write_graph(writer *w) {
             rearranged(w, w->values[g->outputs.items[i]], t->shape.rank, SAME_LAYOUT);
         if (g->outputs.count > 1)
             BUILD(b, "Identity", name);
-        if (!b->failed)
+        if (!b->failed && b->graph.n_node)
             b->graph.node[b->graph.n_node - 1]->output[0] = (char *)t->name;
         build_port(b, true, t->name, t->shape, t->format.type);
     }

@@ -81,7 +81,7 @@ static tempr_status plan_phases(layer *l, adjoint_conv *a) {
                        left};
     a->framed = a->frame.out_h != w->out_h || a->frame.out_w != w->out_w;
     const size_t sample_size = (size_t)a->frame.out_h * a->frame.out_w * w->out_c;
-    a->patches.span = (int)CLAMP(MAX_ELEMENTS / sample_size, 1, (size_t)a->patches.span);
+    a->patches.span = (int)CLAMP(MAX_ELEMENTS / (sample_size + 1), 1, (size_t)a->patches.span);
     if (a->framed)
         need_scratch(l, sizeof(float) * a->patches.span * sample_size);
 

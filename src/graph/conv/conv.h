@@ -57,7 +57,7 @@ void direct_weight_gradient(const layer *l, const direct_conv *d, const layer_io
 
 typedef struct adjoint_conv adjoint_conv;
 
-tempr_status adjoint_plan(layer *l, adjoint_conv **a);
+tempr_status adjoint_plan(layer *l, adjoint_conv **made);
 void adjoint_repack(const layer *l, const adjoint_conv *a, const float *weights);
 void adjoint_run(const layer *l, const adjoint_conv *a, const layer_io *io);
 
@@ -66,7 +66,7 @@ void adjoint_run(const layer *l, const adjoint_conv *a, const layer_io *io);
 typedef struct winograd_conv winograd_conv;
 
 /* Leaves NULL where Winograd does not apply or pay. */
-tempr_status winograd_plan(layer *l, bool mirrored, winograd_conv **w);
+tempr_status winograd_plan(layer *l, bool mirrored, winograd_conv **made);
 void winograd_repack(const winograd_conv *w, const float *weights);
 void winograd_run(const winograd_conv *w, const float *in, float *out, const layer_io *io);
 /* Adds to a gradient of transformed weights, which winograd_finish() brings back. */
@@ -77,7 +77,7 @@ void winograd_finish(const winograd_conv *w, const float *transformed, float *gr
 
 typedef struct integer_conv integer_conv;
 
-tempr_status integer_plan(layer *l, integer_conv **c);
+tempr_status integer_plan(layer *l, integer_conv **made);
 void integer_forward(const layer *l, const integer_conv *c, const layer_io *io);
 
 #endif
