@@ -67,7 +67,7 @@ def pytorch_variants(workload: Workload, job: str) -> Iterator[tuple[str, int, S
     for compiled in (False, True):
         for size in workload.attack_batches if job == "attack" else (TRAIN_BATCH,):
             model = workload.build(live_norm=job == "live")
-            model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+            model.to(memory_format=torch.channels_last)
             make = attack_step if job == "attack" else train_step
             step = make(model, workload, size, compiled)
             for _ in range(3):
@@ -104,6 +104,7 @@ def tempr_rate(subject: list[str], job: str, options: argparse.Namespace) -> flo
 def compare(name: str, job: str, folder: Path, options: argparse.Namespace) -> float:
     """The sides take turns, so that a slow spell of the machine falls on both."""
     subject = tempr_subject(name, job, folder)
+    subject += ["--batch", str(max(WORKLOADS[name].attack_batches) if job == "attack" else TRAIN_BATCH)]
     variants = list(pytorch_variants(WORKLOADS[name], job))
     ours: list[float] = []
     theirs: dict[str, list[float]] = {label: [] for label, _, _ in variants}

@@ -1,5 +1,6 @@
 /* Properties of the small pieces that everything else trusts. */
 #include <math.h>
+#include <sys/wait.h>
 
 #include "base/parallel.h"
 #include "base/statistics.h"
@@ -73,6 +74,21 @@ static void every_task_runs_once(void **state) {
     tempr_context_free(ctx);
 }
 
+static void a_context_still_works_after_fork(void **state) {
+    tempr_context *ctx = tempr_context_create();
+    int counts[8] = {0}, outcome;
+    (void)state;
+    parallel_for(ctx, 3, COUNT_OF(counts), count_task, counts);
+    if (fork() == 0) {
+        alarm(20);
+        parallel_for(ctx, 3, COUNT_OF(counts), count_task, counts);
+        tempr_context_free(ctx);
+        _exit(counts[7] != 2);
+    }
+    assert_true(wait(&outcome) > 0 && outcome == 0);
+    tempr_context_free(ctx);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(blocks_alive_together_never_overlap),
@@ -80,6 +96,7 @@ int main(void) {
         cmocka_unit_test(intervals_are_wilsons),
         cmocka_unit_test(numbers_are_read_as_people_type_them),
         cmocka_unit_test(every_task_runs_once),
+cmocka_unit_test(a_context_still_works_after_fork),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -78,6 +78,15 @@ def test_columns_of_any_size_survive_quantisation(shape):
     assert tempr("eval", "q.onnx", "a/adversarial.npz")["correct"] == audited["evasion"]["robust"]
 
 
+def test_a_rare_large_value_does_not_spoil_quantisation():
+    x, y = stripes(6000, shape=(30,))
+    rare = np.zeros((6000, 40))
+    rare[np.arange(40) * 100, np.arange(40)] = 1
+    np.savez("data", x=np.hstack([x, rare]), y=y)
+    tempr("train", "data.npz", "--arch", "dense(16) relu", "--epochs", 3, "-o", "m.onnx")
+    assert tempr("compress", "m.onnx", "data.npz", "-o", "q.onnx")["agreement"] > 0.985
+
+
 def test_groups_are_never_split():
     """Each group has its own look and an arbitrary class, so only a leak could score well."""
     random = np.random.default_rng(0)

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 /* A training step is a few loops of well under a millisecond: too short to sleep between. */
 #define SPIN_SECONDS 0.002
@@ -25,6 +26,7 @@ typedef struct {
 } helper;
 
 struct thread_pool {
+    pid_t process; /* a child of fork() inherits the pool, but none of its threads */
     pthread_mutex_t lock;
     pthread_cond_t wake;
     atomic_uint generation;
@@ -100,7 +102,12 @@ static void publish(struct thread_pool *pool, loop *work) {
 
 /* Results do not depend on the thread count, so a thread that cannot start only costs time. */
 static struct thread_pool *pool_with_helpers(tempr_context *ctx, int helpers) {
+    if (ctx->pool && ctx->pool->process != getpid()) {
+        thread_pool_free(ctx->pool);
+        ctx->pool = NULL;
+    }
     if (!ctx->pool && (ctx->pool = calloc(1, sizeof *ctx->pool))) {
+        ctx->pool->process = getpid();
         pthread_mutex_init(&ctx->pool->lock, NULL);
         pthread_cond_init(&ctx->pool->wake, NULL);
     }
@@ -147,12 +154,12 @@ void parallel_for(tempr_context *ctx, int workers, size_t tasks, parallel_task r
 }
 
 void thread_pool_free(struct thread_pool *pool) {
-    if (!pool)
-        return;
+    if (pool && pool->process == getpid()) {
     publish(pool, NULL);
     for (int i = 0; i < pool->count; i++)
         pthread_join(pool->helpers[i].thread, NULL);
     pthread_cond_destroy(&pool->wake);
     pthread_mutex_destroy(&pool->lock);
+    }
     free(pool);
 }

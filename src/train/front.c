@@ -8,6 +8,8 @@
 /* An axis this short holds channels, not pixels or time. */
 #define MOST_PICTURE_CHANNELS 4
 #define MOST_SIGNAL_CHANNELS 9
+/* All columns share one int8 scale, so one with rare large values must not dwarf the others. */
+#define MOST_DEVIATIONS 8
 
 shape input_shape_for(const tempr_context *ctx, const tempr_data *data) {
     const char *given = data->from_pictures ? "last" : ctx->options->channels;
@@ -55,8 +57,10 @@ static tempr_status standardize(tempr_context *ctx, const feed *f, row_list rows
             }
         }
     }
-    for (size_t c = 0; c < channels; c++)
-        spread[c] = sqrt(spread[c] / seen) > 1e-30 ? sqrt(spread[c] / seen) : 1;
+    for (size_t c = 0; c < channels; c++) {
+        spread[c] = fmax(sqrt(spread[c] / seen), fmax(high[c] - mean[c], mean[c] - low[c]) / MOST_DEVIATIONS);
+        spread[c] = spread[c] > 1e-30 ? spread[c] : 1;
+    }
     for (size_t i = channels; i < model->low.count; i++)
         low[i] = low[i - channels], high[i] = high[i - channels];
     return TEMPR_OK;
