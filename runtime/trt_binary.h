@@ -1,4 +1,4 @@
-/* Element-wise addition and multiplication, with broadcasting. */
+/* Element-wise arithmetic, with broadcasting. */
 #ifndef TRT_BINARY_H
 #define TRT_BINARY_H
 
@@ -7,9 +7,12 @@
 /* Addition first lifts both operands by this many bits, to keep precision while rescaling. */
 #define TRT_ADD_HEADROOM 20
 
+/* Only floats divide. */
+typedef enum { TRT_ADD, TRT_SUBTRACT, TRT_MULTIPLY, TRT_DIVIDE } trt_operation;
+
 typedef struct {
     int32_t dims[4], a_steps[4], b_steps[4]; /* a step of zero repeats an operand */
-    int32_t multiply;
+    int32_t operation;
     float low, high; /* in quantised units for int8 */
     int32_t a_zero, b_zero, out_zero;
     trt_scale a_scale, b_scale, out_scale;
@@ -30,7 +33,11 @@ static inline void trt_binary_f32(const void *params, const void *input, const v
         const float *b = (const float *)other + trt_row_start(p.dims, p.b_steps, row);
         for (int32_t i = 0; i < p.dims[3]; i++) {
             float x = a[i * p.a_steps[3]], y = b[i * p.b_steps[3]];
-            *out++ = trt_clamp_f32(p.multiply ? x * y : x + y, p.low, p.high);
+            float result = p.operation == TRT_ADD        ? x + y
+                           : p.operation == TRT_SUBTRACT ? x - y
+                           : p.operation == TRT_MULTIPLY ? x * y
+                                                         : x / y;
+            *out++ = trt_clamp_f32(result, p.low, p.high);
         }
     }
 }
@@ -39,16 +46,16 @@ static inline void trt_binary_i8(const void *params, const void *input, const vo
                                  void *output) {
     const trt_binary_params p = *(const trt_binary_params *)params;
     const int32_t low = (int32_t)p.low, high = (int32_t)p.high;
-    const int32_t lift = INT32_C(1) << TRT_ADD_HEADROOM;
+    const int32_t lift = INT32_C(1) << TRT_ADD_HEADROOM, sign = p.operation == TRT_ADD ? 1 : -1;
     int8_t *out = (int8_t *)output;
     for (int32_t row = 0; row < p.dims[0] * p.dims[1] * p.dims[2]; row++) {
         const int8_t *a = (const int8_t *)input + trt_row_start(p.dims, p.a_steps, row);
         const int8_t *b = (const int8_t *)other + trt_row_start(p.dims, p.b_steps, row);
         for (int32_t i = 0; i < p.dims[3]; i++) {
             int32_t x = a[i * p.a_steps[3]] - p.a_zero, y = b[i * p.b_steps[3]] - p.b_zero;
-            int32_t raw = p.multiply
-                              ? x * y
-                              : trt_rescale(x * lift, p.a_scale) + trt_rescale(y * lift, p.b_scale);
+            int32_t raw = p.operation == TRT_MULTIPLY ? x * y
+                                                      : trt_rescale(x * lift, p.a_scale) +
+                                                            sign * trt_rescale(y * lift, p.b_scale);
             raw = trt_add_wrapping(trt_rescale(raw, p.out_scale), p.out_zero);
             *out++ = trt_clamp_i8(raw, low, high);
         }

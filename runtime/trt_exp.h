@@ -1,4 +1,4 @@
-/* e^x without libm, so that host and device agree. */
+/* e^x and its inverse without libm, so that host and device agree. */
 #ifndef TRT_EXP_H
 #define TRT_EXP_H
 
@@ -19,6 +19,19 @@ static inline float trt_exp_negative(float x) {
     uint32_t bits = (uint32_t)(twos + 127) << 23;
     memcpy(&power, &bits, sizeof power);
     return power + power * trt_expm1_small(rest);
+}
+
+/* For x >= 1, by the series of 2 atanh((m - 1) / (m + 1)) on the mantissa. */
+static inline float trt_log(float x) {
+    uint32_t bits;
+    memcpy(&bits, &x, sizeof bits);
+    int32_t twos = (int32_t)(bits >> 23) - 127;
+    bits = (bits & 0x7fffff) | 0x3f800000;
+    memcpy(&x, &bits, sizeof x);
+    float z = (x - 1.0f) / (x + 1.0f), sum = 0.0f;
+    for (int32_t odd = 15; odd > 0; odd -= 2)
+        sum = sum * z * z + 2.0f / (float)odd;
+    return (float)twos * 0.693147181f + z * sum;
 }
 
 #endif

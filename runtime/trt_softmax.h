@@ -8,6 +8,7 @@
 typedef struct {
     int32_t rows, columns;
     float beta;
+    int32_t takes_log; /* float only */
     trt_scale scale;   /* int8: from a difference of inputs to Q5 */
     int32_t least_gap; /* int8: inputs further below the maximum count as zero */
 } trt_softmax_params;
@@ -24,8 +25,9 @@ static inline void trt_softmax_f32(const void *params, const void *input, const 
             most = in[i] > most ? in[i] : most;
         for (int32_t i = 0; i < p->columns; i++)
             sum += out[i] = trt_exp_negative((in[i] - most) * p->beta);
+        float log_sum = p->takes_log ? trt_log(sum) : 0.0f;
         for (int32_t i = 0; i < p->columns; i++)
-            out[i] /= sum;
+            out[i] = p->takes_log ? (in[i] - most) * p->beta - log_sum : out[i] / sum;
     }
 }
 

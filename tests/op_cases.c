@@ -162,6 +162,14 @@ static tempr_status draft_unary(draft *d) {
         d->node.order[i] = (int)order[i];
         d->node.before[i] = between(d, 0, 2), d->node.after[i] = between(d, 0, 2);
     }
+    int32_t *indices;
+    d->node.axis = between(d, 0, of.rank - 1);
+    d->node.index_count = between(d, 1, 6);
+    NEW(d->graph->memory, indices, d->node.index_count);
+    for (int32_t i = 0, scattered = between(d, 0, 1); i < d->node.index_count; i++)
+        indices[i] =
+            scattered || i == 0 ? between(d, 0, of.dims[d->node.axis] - 1) : indices[0] + i;
+    d->node.indices = indices;
     d->node.target = (shape){1, {(int32_t)shape_count(&of)}};
     d->node.amount = 0.1f + 0.8f * rng_uniform(d->random);
     if (d->node.op == &op_quantize)
@@ -192,7 +200,7 @@ tempr_status make_case(tempr_context *ctx, const op *kind, bool int8, rng *rando
     int value;
     TRY(graph_add(ctx, g, d.node, d.out, &value));
     /* Gradients start at the logits, so a softmax or the like must not come last. */
-    if (kind->quantization == QUANTIZE_FIXED || kind->is_view)
+    if (kind->backward_reads_output || kind->is_view)
         TRY(graph_add(ctx, g, (node){&op_pad, {value}, 1}, d.out, &value));
     return graph_add_output(ctx, g, "out", value);
 }

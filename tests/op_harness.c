@@ -148,7 +148,8 @@ static tempr_status check_gradients(trial *t) {
 }
 
 static tempr_status run_case(tempr_context *ctx, const op *kind, size_t number) {
-    const bool trains_only = !kind->lower && !kind->is_view, int8 = number % 2 && !trains_only;
+    const bool trains_only = !kind->lower && !kind->is_view,
+               int8 = number % 2 && !trains_only && kind->quantization != QUANTIZE_NEVER;
     trial t = {ctx, .random = rng_fork(rng_for(0, RANDOM_SYNTHETIC), number)};
     graph g;
     int attempts = 0;

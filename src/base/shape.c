@@ -56,6 +56,24 @@ shape shape_extended(const shape *of, int rank) {
     return result;
 }
 
+shape shape_without_axis(const shape *of, int axis) {
+    shape result = {.rank = of->rank - 1};
+    for (int i = 0; i < result.rank; i++)
+        result.dims[i] = of->dims[i + (i >= axis)];
+    return result;
+}
+
+bool shape_broadcast(shape *into, const shape *other) {
+    const shape full = shape_extended(other, MAX(into->rank, other->rank));
+    *into = shape_extended(into, full.rank);
+    for (int i = 0; i < full.rank; i++) {
+        if (into->dims[i] != full.dims[i] && into->dims[i] != 1 && full.dims[i] != 1)
+            return false;
+        into->dims[i] = full.dims[i] == 1 ? into->dims[i] : full.dims[i];
+    }
+    return true;
+}
+
 void shape_strides(const shape *of, int32_t *strides) {
     for (int32_t i = of->rank - 1, stride = 1; i >= 0; stride *= of->dims[i--])
         strides[i] = stride;

@@ -28,6 +28,9 @@ shape shape_without_ones(const shape *of);
 bool is_permutation(const int *order, int rank);
 /* Axis i of the result is axis order[i] of `of`. */
 shape shape_permuted(const shape *of, const int *order);
+shape shape_without_axis(const shape *of, int axis);
+/* Widens `into` as NumPy would to hold `other` too. False if they do not match. */
+bool shape_broadcast(shape *into, const shape *other);
 /* Adds leading axes of length one. */
 shape shape_extended(const shape *of, int rank);
 void shape_strides(const shape *of, int32_t *strides);

@@ -122,6 +122,9 @@ static tempr_status copy_float_node(quantizer *q, const node *from) {
         n.inputs[i] = q->copies[from->inputs[i]];
         if (in->data)
             TRY(graph_add_constant(q->ctx, q->to, in->shape, in->format, in->data, &n.inputs[i]));
+        else if (is_int8(input_of(q->to, &n, i)))
+            TRY(graph_add(q->ctx, q->to, (node){&op_dequantize, {n.inputs[i]}, 1}, FLOAT_FORMAT,
+                          &n.inputs[i]));
     }
     return graph_add(q->ctx, q->to, n, FLOAT_FORMAT, &q->copies[from->output]);
 }
@@ -149,7 +152,10 @@ tempr_status quantize_graph(tempr_context *ctx, const feed *f, bounds *ranges, g
                         float_nodes ? FLOAT_FORMAT : input_format(f, ranges[input]),
                         &q.copies[input]));
     for (size_t i = 0; i < from->node_count; i++)
-        TRY_AT(ctx, (i < float_nodes ? copy_float_node : quantize_node)(&q, &from->nodes[i]),
+        TRY_AT(ctx,
+               (i < float_nodes || from->nodes[i].op->quantization == QUANTIZE_NEVER
+                    ? copy_float_node
+                    : quantize_node)(&q, &from->nodes[i]),
                "operator %zu (%s)", i, from->nodes[i].op->name);
     for (size_t i = 0; i < from->outputs.count; i++) {
         const int output = from->outputs.items[i];

@@ -85,7 +85,8 @@ static void put_field(FILE *out, size_t index, const device_step *s, const step_
 }
 
 static void put_constants(FILE *out, const graph *g, size_t index, const device_step *s) {
-    const step_array operand = step_operand(g, s, s->other ? s->other : s->input);
+    const step_array operand =
+        step_operand(g, s, s->other && input_of(g, s->node, s->other)->data ? s->other : s->input);
     fprintf(out, "\n/* %s, giving %s */\n", s->node->op->name,
             shape_text(&output_of(g, s->node)->shape).text);
     if (operand.data)

@@ -7,13 +7,16 @@
 #include "formats/tflite/tflite.h"
 #include "graph/passes.h"
 
-#define MOST_MODEL_BYTES (512 << 20)
-
-static tempr_status record_file(tempr_model *model, const char *path, byte_span bytes) {
+/* The hash covers the weights wherever they are: it is that of the files, one after another. */
+static tempr_status record_files(tempr_model *model, const model_files *files) {
     unsigned char hash[crypto_hash_sha256_BYTES];
-    crypto_hash_sha256(hash, bytes.data, bytes.size);
+    crypto_hash_sha256_state state;
+    crypto_hash_sha256_init(&state);
+    for (size_t i = 0; i < files->count; i++)
+        crypto_hash_sha256_update(&state, files->items[i].data, files->items[i].size);
+    crypto_hash_sha256_final(&state, hash);
     sodium_bin2hex(model->sha256, sizeof model->sha256, hash, sizeof hash);
-    ALLOCATE(model->path, arena_printf(&model->memory, "%s", path));
+    ALLOCATE(model->path, arena_printf(&model->memory, "%s", files->path));
     return TEMPR_OK;
 }
 
@@ -49,12 +52,14 @@ static tempr_status check_whole(tempr_context *ctx, const tempr_model *model) {
 static tempr_status read_any(tempr_context *ctx, const char *path, tempr_model *model) {
     byte_span bytes;
     TRY(file_read(ctx, &ctx->scratch, path, MOST_MODEL_BYTES, &bytes));
+    model_files files = {path};
+    APPEND(&ctx->scratch, files.items, files.count, bytes);
     TRY(is_tflite(bytes)         ? tflite_read(ctx, bytes, &model->graph)
-        : looks_like_onnx(bytes) ? onnx_read(ctx, bytes, model)
+        : looks_like_onnx(bytes) ? onnx_read(ctx, &files, model)
                                  : refuse_foreign(ctx, bytes));
     TRY(check_whole(ctx, model));
     TRY(graph_simplify(&model->graph));
-    return record_file(model, path, bytes);
+    return record_files(model, &files);
 }
 
 tempr_status model_read(tempr_context *ctx, const char *path, tempr_model *model) {
@@ -66,5 +71,5 @@ tempr_status model_write(tempr_context *ctx, tempr_model *model, const char *pat
     byte_span bytes;
     TRY(onnx_write(ctx, model, &bytes));
     TRY(file_write(ctx, path, write_bytes, &bytes));
-    return record_file(model, path, bytes);
+    return record_files(model, &(model_files){path, &bytes, 1});
 }

@@ -68,7 +68,8 @@ static tempr_status check_operands(tempr_context *ctx, const graph *g, const nod
     }
     if (!computed)
         return FAIL(ctx, TEMPR_UNSUPPORTED, "all its inputs are constants");
-    if (format.type != TEMPR_FLOAT32 && format.type != TEMPR_INT8)
+    if (format.type != TEMPR_FLOAT32 &&
+        (format.type != TEMPR_INT8 || kind->quantization == QUANTIZE_NEVER))
         return FAIL(ctx, TEMPR_UNSUPPORTED, "its output is %s", type_name(format.type));
     if (n->clamped && !(n->clamp.low <= n->clamp.high))
         return FAIL(ctx, TEMPR_BAD_MODEL, "its lower bound is above its upper bound");

@@ -41,6 +41,8 @@ typedef struct {
     int32_t pad_bottom, pad_right, groups;
     int axis, order[MAX_RANK];
     int32_t before[MAX_RANK], after[MAX_RANK];
+    const int32_t *indices;
+    int32_t index_count;
     shape target;
     float amount;
 } node;

@@ -13,7 +13,8 @@ typedef enum { ROLE_OPERAND, ROLE_WEIGHT, ROLE_BIAS, ROLE_STATISTIC } role;
 typedef enum {
     QUANTIZE_CALIBRATED,
     QUANTIZE_AS_INPUT, /* stored values pass through, so inputs and output share a format */
-    QUANTIZE_FIXED
+    QUANTIZE_FIXED,
+    QUANTIZE_NEVER /* it has only a float form */
 } quantization_rule;
 
 /* The buffers of one call. Each holds `samples` samples, except that a constant holds one.
@@ -77,7 +78,7 @@ typedef struct op {
 #define EACH_OP(X) \
     X(dense) X(conv) X(batch_norm) X(dropout) X(max_pool) X(average_pool) X(mean) X(add) X(mul) \
     X(concat) X(pad) X(reshape) X(transpose) X(clip) X(sigmoid) X(tanh) X(softmax) X(quantize) \
-    X(dequantize)
+    X(dequantize) X(sub) X(div) X(gather) X(leaky_relu) X(elu) X(hard_swish) X(erf) X(log_softmax)
 // clang-format on
 
 #define X(name) extern const op op_##name;

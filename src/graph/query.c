@@ -37,7 +37,8 @@ static int before_conversions(const graph *g, int value) {
 
 const node *graph_final_squash(const graph *g) {
     const node *n = graph_producer(g, before_conversions(g, g->outputs.items[0]));
-    return n && (n->op == &op_softmax || n->op == &op_sigmoid) ? n : NULL;
+    return n && (n->op == &op_softmax || n->op == &op_log_softmax || n->op == &op_sigmoid) ? n
+                                                                                           : NULL;
 }
 
 int graph_logits(const graph *g) {

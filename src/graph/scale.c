@@ -4,7 +4,7 @@
 
 trt_scale scale_from_real(double factor) {
     int shift;
-    double fraction = round(ldexp(frexp(fmin(factor, 0x1p31 - 1), &shift), 31));
+    double fraction = round(ldexp(frexp(fmax(fmin(factor, 0x1p31 - 1), 1 - 0x1p31), &shift), 31));
     if (fraction == 0x1p31) {
         fraction /= 2;
         shift++;

@@ -8,7 +8,7 @@
 
 #define NO_BOUNDS ((bounds){-FLT_MAX, FLT_MAX})
 
-/* The nearest 31-bit fraction and power of two to a factor that is not negative. */
+/* The nearest 31-bit fraction and power of two to a factor. */
 trt_scale scale_from_real(double factor);
 int8_t quantize_value(number_format format, rounding profile, float value);
 /* The least and greatest values that a node's output can store. */

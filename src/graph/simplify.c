@@ -1,4 +1,6 @@
 /* A node with no operator has been removed. Each node owns its constants, so folds edit them. */
+#include <math.h>
+
 #include "graph/op.h"
 #include "graph/passes.h"
 
@@ -12,6 +14,20 @@ static void absorb(node *kept, node *removed) {
     kept->clamped = removed->clamped;
     kept->clamp = removed->clamp;
     removed->op = NULL;
+}
+
+/* Subtracting or dividing by a float constant becomes adding or multiplying, which can fold. */
+static void prefer_commuting(graph *g, node *n) {
+    const tensor *constant = n->op == &op_sub || n->op == &op_div ? input_of(g, n, 1) : NULL;
+    if (!constant || !constant->data || is_int8(constant))
+        return;
+    float *values = constant->data;
+    for (size_t i = 0; n->op == &op_div && i < tensor_size(constant); i++)
+        if (!isnormal(values[i]))
+            return;
+    for (size_t i = 0; i < tensor_size(constant); i++)
+        values[i] = n->op == &op_sub ? -values[i] : 1 / values[i];
+    n->op = n->op == &op_sub ? &op_add : &op_mul;
 }
 
 static bool fold_following(graph *g, node *n) {
@@ -113,6 +129,8 @@ static tempr_status remove_unneeded(graph *g) {
 
 tempr_status graph_simplify(graph *g) {
     TRY(remove_unneeded(g));
+    for (size_t i = 0; i < g->node_count; i++)
+        prefer_commuting(g, &g->nodes[i]);
     for (node *n = g->nodes; n < g->nodes + g->node_count; n++) {
         while (n->op && fold_following(g, n))
             continue;

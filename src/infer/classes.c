@@ -24,7 +24,7 @@ bool is_classifier(const tempr_model *model) {
     const node *squash = graph_final_squash(g);
     const size_t outputs = tensor_size(graph_output(g));
     const bool reconstructs = outputs == tensor_size(graph_input(g)) && outputs > 8 &&
-                              !(squash && squash->op == &op_softmax);
+                              !(squash && squash->op != &op_sigmoid);
     return model->classes.count ||
            (shape_without_ones(&graph_output(g)->shape).rank <= 1 && !reconstructs);
 }

@@ -2,7 +2,7 @@
 
 #include "formats/onnx/onnx.h"
 
-enum { ATTRIBUTE_INT = 2, ATTRIBUTE_INTS = 7 };
+enum { ATTRIBUTE_FLOAT = 1, ATTRIBUTE_INT = 2, ATTRIBUTE_INTS = 7 };
 
 #define KEEP(b, value) arena_copy((b)->memory, &(value), sizeof(value))
 
@@ -14,7 +14,7 @@ static int type_code(tempr_type type) {
 }
 
 static char *fresh_name(onnx_builder *b, const char *stem) {
-    return arena_printf(b->memory, "tempr/%s_%zu", stem, b->names++);
+    return arena_printf(b->memory, "%s/%s_%zu", b->prefix, stem, b->names++);
 }
 
 static tempr_status add_node(onnx_builder *b, const char *type, const char *const *inputs,
@@ -61,29 +61,35 @@ const char *build_integers(onnx_builder *b, const int64_t *values, int count) {
     return build_constant(b, (shape){1, {count}}, TEMPR_INT64, values);
 }
 
-/* A count of -1 means one integer, not a list. */
-static tempr_status add_attribute(onnx_builder *b, const char *name, const int64_t *values,
-                                  int count) {
+static tempr_status add_attribute(onnx_builder *b, const char *name, int type, Onnx__Attribute a) {
     Onnx__Node *n = b->graph.node[b->graph.n_node - 1];
-    Onnx__Attribute a = ONNX__ATTRIBUTE__INIT, *kept;
+    Onnx__Attribute *kept;
     a.name = (char *)name;
     a.has_type = true;
-    a.has_i = count < 0;
-    a.type = a.has_i ? ATTRIBUTE_INT : ATTRIBUTE_INTS;
-    a.i = a.has_i ? *values : 0;
-    for (int i = 0; i < count; i++)
-        APPEND(b->memory, a.ints, a.n_ints, values[i]);
+    a.type = type;
+    ALLOCATE(a.ints, arena_copy(b->memory, a.ints, a.n_ints * sizeof(int64_t)));
     ALLOCATE(kept, KEEP(b, a));
     APPEND(b->memory, n->attribute, n->n_attribute, kept);
     return TEMPR_OK;
 }
 
+#define ADD_ATTRIBUTE(type, ...)                                                                \
+    (b->failed =                                                                                \
+         b->failed ||                                                                           \
+         add_attribute(b, name, type,                                                           \
+                       (Onnx__Attribute){PROTOBUF_C_MESSAGE_INIT(&onnx__attribute__descriptor), \
+                                         __VA_ARGS__}))
+
 void build_list_attribute(onnx_builder *b, const char *name, const int64_t *values, int count) {
-    b->failed = b->failed || add_attribute(b, name, values, count) != TEMPR_OK;
+    ADD_ATTRIBUTE(ATTRIBUTE_INTS, .n_ints = (size_t)count, .ints = (int64_t *)values);
 }
 
 void build_integer_attribute(onnx_builder *b, const char *name, int64_t value) {
-    build_list_attribute(b, name, &value, -1);
+    ADD_ATTRIBUTE(ATTRIBUTE_INT, .has_i = true, .i = value);
+}
+
+void build_float_attribute(onnx_builder *b, const char *name, float value) {
+    ADD_ATTRIBUTE(ATTRIBUTE_FLOAT, .has_f = true, .f = value);
 }
 
 static tempr_status add_port(onnx_builder *b, bool is_output, const char *name, shape sample,

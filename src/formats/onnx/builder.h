@@ -9,6 +9,7 @@
 typedef struct {
     arena *memory;
     Onnx__Graph graph;
+    const char *prefix; /* of the names that it makes up */
     size_t names;
     bool one_sample; /* the batch axis is fixed at 1 */
     bool failed;
@@ -23,6 +24,7 @@ const char *build_integers(onnx_builder *b, const int64_t *values, int count);
 
 /* Attributes of the last node. */
 void build_integer_attribute(onnx_builder *b, const char *name, int64_t value);
+void build_float_attribute(onnx_builder *b, const char *name, float value);
 void build_list_attribute(onnx_builder *b, const char *name, const int64_t *values, int count);
 
 /* Declares an input or output, with a batch axis before the sample's. */

@@ -1,4 +1,4 @@
-/* ONNX operators that compute. */
+/* ONNX operators that have weights, windows or axes to reduce. */
 #include "formats/onnx/reader.h"
 #include "graph/passes.h"
 
@@ -91,6 +91,56 @@ tempr_status import_conv(onnx_reader *r) {
     TRY(add_bias(r));
     r->node.groups = (int32_t)integer_attribute(r->at, "group", 1);
     return finish_node(r, in.layout);
+}
+
+/* The length that a transposed convolution gives along one axis, and what it crops first. */
+static tempr_status transposed_length(onnx_reader *r, int axis, int32_t in, int32_t size,
+                                      int32_t *length) {
+    node *n = &r->node;
+    const bool is_width = length == &n->window.out_w;
+    const int64_t stride = is_width ? n->window.stride_w : n->window.stride_h;
+    int32_t *before = is_width ? &n->window.pad_left : &n->window.pad_top;
+    integer_list extra, stated;
+    TRY(read_integers(r, "output_padding", 0, &extra));
+    TRY(read_integers(r, "output_shape", 0, &stated));
+    const int64_t full =
+        (in - 1) * stride +
+        (int64_t)(size - 1) * (is_width ? n->window.dilation_w : n->window.dilation_h) + 1 +
+        extra.items[axis];
+    int64_t wanted = full - *before - (is_width ? n->pad_right : n->pad_bottom);
+    if (stated.count || n->padding != PAD_AS_GIVEN) {
+        wanted = stated.count ? stated.items[axis] : in * stride;
+        *before = (int32_t)(CLAMP(full - wanted, 0, MAX_ELEMENTS) + (n->padding != PAD_SAME)) / 2;
+    }
+    *length = (int32_t)CLAMP(wanted, 0, MAX_ELEMENTS + 1);
+    return TEMPR_OK;
+}
+
+tempr_status import_transposed_conv(onnx_reader *r) {
+    const constant *weights;
+    TRY(read_window(r, &r->result));
+    const shape in = onnx_shape(r, &r->result);
+    TRY(read_weights(r, in.rank + 1, &weights));
+    const int32_t *dims = weights->shape.dims,
+                  groups = (int32_t)integer_attribute(r->at, "group", 1);
+    const int32_t height = in.rank == 3 ? dims[2] : 1, width = dims[in.rank];
+    if (groups < 1 || dims[0] % groups)
+        return FAIL(r->ctx, TEMPR_BAD_MODEL, "%d groups do not divide its %d channels", groups,
+                    dims[0]);
+    /* From [group][in][out][tap] to [tap][in][group][out]. */
+    TRY(add_onnx_constant(r, weights,
+                          (shape){4, {groups, dims[0] / groups, dims[1], height * width}},
+                          (const int[]){3, 1, 0, 2}, &r->node.inputs[1]));
+    input_of(r->graph, &r->node, 1)->shape =
+        (shape){4, {height, width, dims[0] / groups, groups * dims[1]}};
+    TRY(add_bias(r));
+    r->node.op = &op_conv;
+    r->node.groups = groups;
+    if (in.rank == 3)
+        TRY(transposed_length(r, 0, in.dims[1], height, &r->node.window.out_h));
+    TRY(transposed_length(r, in.rank - 2, shape_last(&in), width, &r->node.window.out_w));
+    return compose_transposed_conv((composer){r->ctx, r->graph, &r->result.tensor}, r->node,
+                                   FLOAT_FORMAT);
 }
 
 tempr_status import_dense(onnx_reader *r) {
@@ -197,39 +247,9 @@ tempr_status import_reduce(onnx_reader *r) {
     return graph_reshape(r->ctx, r->graph, &r->result.tensor, stored);
 }
 
-/* ONNX's Softmax has no beta, so one is written as a multiplication before it. */
-static bool is_softmax_gain(onnx_reader *r, const constant *factor) {
-    return r->op == &op_mul && factor && !factor->stored && factor->type == TEMPR_FLOAT32 &&
-           factor->shape.rank == 0 && *(const float *)factor->data > 0 &&
-           is_op(only_reader(r, r->at->output[0]), "Softmax");
-}
-
-tempr_status import_binary(onnx_reader *r) {
-    onnx_value second;
-    layout shared;
-    TRY(onnx_find(r, input_name(r->at, 0), &r->result));
-    TRY(onnx_find(r, input_name(r->at, 1), &second));
-    if (!r->result.constant && is_softmax_gain(r, second.constant)) {
-        r->result.gain = *(const float *)second.constant->data;
-        return TEMPR_OK;
-    }
-    TRY(add_operands(r, &shared));
-    return finish_node(r, shared);
-}
-
-tempr_status import_activation(onnx_reader *r) {
-    onnx_value in;
-    TRY(onnx_activation(r, 0, &in));
-    r->node.inputs[0] = in.tensor;
-    r->node.clamped = r->op == &op_clip;
-    if (r->node.clamped)
-        TRY(read_clamp(r, r->at, &r->node.clamp));
-    return finish_node(r, in.layout);
-}
-
 tempr_status import_softmax(onnx_reader *r) {
     /* Before opset 13, a softmax spans its axis and all that follow. */
-    const bool flattens = r->opset < 13;
+    const bool flattens = integer_attribute(r->at, "opset", r->opset) < 13;
     const int64_t axis = integer_attribute(r->at, "axis", flattens ? 1 : -1);
     onnx_value in;
     TRY(take_input(r, flattens ? -1 : axis, &in));

@@ -7,7 +7,15 @@
 #define ONNX_PRODUCER "tempr"
 #define ONNX_NOTES_KEY "tempr"
 
-enum { ONNX_FLOAT = 1, ONNX_UINT8 = 2, ONNX_INT8 = 3, ONNX_INT32 = 6, ONNX_INT64 = 7 };
+enum {
+    ONNX_FLOAT = 1,
+    ONNX_UINT8 = 2,
+    ONNX_INT8 = 3,
+    ONNX_INT32 = 6,
+    ONNX_INT64 = 7,
+    ONNX_BOOL = 9,
+    ONNX_DOUBLE = 11
+};
 
 /* ONNX has channels first and the graph has them last. Both directions track where each axis is
  * and transpose only when an operator needs it: ONNX's sample axis i is the graph's axes[i]. */
@@ -32,9 +40,18 @@ static inline layout layout_inverse(const int *axes, int rank) {
     return result;
 }
 
+#define MOST_MODEL_BYTES (512 << 20)
+
+typedef struct {
+    const char *path; /* of the first */
+    byte_span *items;
+    size_t count;
+} model_files;
+
 /* ONNX has no signature, but every writer starts with the version field. */
 bool looks_like_onnx(byte_span bytes);
-tempr_status onnx_read(tempr_context *ctx, byte_span bytes, tempr_model *model);
+/* `files` comes with the ONNX file, and gains any files of weights that it names. */
+tempr_status onnx_read(tempr_context *ctx, model_files *files, tempr_model *model);
 /* The bytes live in the context's scratch memory. */
 tempr_status onnx_write(tempr_context *ctx, const tempr_model *model, byte_span *bytes);
 

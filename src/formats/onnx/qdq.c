@@ -144,7 +144,7 @@ static tempr_status operands_fit_int8(onnx_reader *r, const char *bias_name, boo
     const bool any_fuses = r->graph->rounding == ROUNDING_TFLM;
     const bool moves = kind->quantization == QUANTIZE_AS_INPUT && kind != &op_average_pool;
     const size_t operands = kind == &op_concat || kind->inputs == 2 ? r->at->n_input : 1;
-    *fits = any_fuses || moves || kind->macs;
+    *fits = (any_fuses || moves || kind->macs) && kind->quantization != QUANTIZE_NEVER;
     for (size_t i = 0; *fits && i < operands; i++) {
         onnx_value in;
         TRY(onnx_find(r, input_name(r->at, i), &in));
@@ -181,7 +181,7 @@ tempr_status plan_fusion(onnx_reader *r, const char **result_name) {
     if ((is_op(next, "Relu") || is_op(next, "Clip")) && r->op->takes_clamp && r->op != &op_clip &&
         has_known_constants(r, next, 0))
         next = only_reader(r, (chain[1] = next)->output[0]);
-    if (!is_op(next, "QuantizeLinear") || !has_known_constants(r, next, 0))
+    if (r->at->n_output > 1 || !is_op(next, "QuantizeLinear") || !has_known_constants(r, next, 0))
         return TEMPR_OK;
     chain[2] = next;
     TRY(read_quantize_node(r, next));

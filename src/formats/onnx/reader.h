@@ -3,7 +3,7 @@
 #define TEMPR_FORMATS_ONNX_READER_H
 
 #include "formats/onnx/onnx.h"
-#include "graph/op.h"
+#include "graph/compose.h"
 #include "onnx_subset.pb-c.h"
 
 typedef struct constant {
@@ -33,10 +33,13 @@ typedef struct {
     int64_t opset, batch;
     onnx_value *values;
     size_t value_count;
-    bool *absorbed; /* by node: fused into an earlier one */
+    size_t folded;   /* elements of constants computed so far */
+    bool *is_static; /* by node: it gives a constant */
+    bool *absorbed;  /* by node: fused into an earlier one */
 
     /* The node being imported. */
     const Onnx__Node *at;
+    size_t output_index; /* a node is imported once for each output that it gives */
     const op *op;
     bool in_int8;         /* it runs in int8, as one with its Q and DQ neighbours */
     number_format format; /* of its result */
@@ -53,6 +56,7 @@ tempr_status onnx_find(onnx_reader *r, const char *name, onnx_value *value);
 const char *input_name(const Onnx__Node *n, size_t position);
 /* NULL when `name` is "". */
 tempr_status onnx_constant(onnx_reader *r, const char *name, const constant **found);
+tempr_status type_from_code(onnx_reader *r, int code, tempr_type *type);
 tempr_status decode_tensor(onnx_reader *r, const Onnx__Tensor *source, const constant **decoded);
 /* An input that is computed, in int8 or in float as the node runs. */
 tempr_status onnx_activation(onnx_reader *r, size_t position, onnx_value *value);
@@ -93,10 +97,50 @@ tempr_status plan_fusion(onnx_reader *r, const char **result_name);
 tempr_status import_quantize(onnx_reader *r);
 tempr_status import_dequantize(onnx_reader *r);
 
-/* layers.c and shapes.c. Each sets r->result. */
+/* external.c and rewrite.c, which run before any node is imported. */
+
+tempr_status read_external_data(tempr_context *ctx, const Onnx__Graph *g, model_files *files);
+tempr_status rewrite_graph(onnx_reader *r, Onnx__Graph *g, tempr_model *model);
+
+/* picking.c */
+
+typedef struct {
+    int32_t *items, count;
+    bool is_scalar;
+} positions;
+
+typedef struct {
+    slice items[2 * (MAX_RANK + 1)];
+    int32_t axes[2 * (MAX_RANK + 1)];
+    int count;
+} slice_list;
+
+/* A Gather's positions along an axis of `length`, with none negative. */
+tempr_status read_positions(onnx_reader *r, int32_t length, positions *p);
+tempr_status read_slices(onnx_reader *r, slice_list *slices);
+tempr_status import_gather(onnx_reader *r);
+tempr_status import_slice(onnx_reader *r);
+tempr_status import_split(onnx_reader *r);
+tempr_status import_resize(onnx_reader *r);
+
+/* fold.c. Each sets r->result to a constant. */
+
+tempr_status fold_elementwise(onnx_reader *r);
+tempr_status fold_shape(onnx_reader *r);
+tempr_status fold_constant_of_shape(onnx_reader *r);
+tempr_status fold_product(onnx_reader *r);
+tempr_status fold_concat(onnx_reader *r);
+tempr_status fold_gather(onnx_reader *r);
+tempr_status fold_slice(onnx_reader *r);
+
+/* layers.c, elementwise.c and shapes.c. Each sets r->result. */
 
 tempr_status finish_node(onnx_reader *r, layout result_layout);
 tempr_status import_conv(onnx_reader *r);
+tempr_status import_transposed_conv(onnx_reader *r);
+tempr_status import_prelu(onnx_reader *r);
+tempr_status import_composite(onnx_reader *r);
+tempr_status import_cast(onnx_reader *r);
 tempr_status import_dense(onnx_reader *r);
 tempr_status import_batch_norm(onnx_reader *r);
 tempr_status import_pool(onnx_reader *r);

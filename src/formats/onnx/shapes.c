@@ -148,21 +148,31 @@ tempr_status import_pad(onnx_reader *r) {
     TRY(read_integers(r, "pads", 1, &pads));
     TRY(read_integers(r, "axes", 3, &axes));
     TRY(onnx_constant(r, input_name(r->at, 2), &fill));
-    if ((attribute(r->at, "mode") && !text_attribute_is(r->at, "mode", "constant")) ||
-        float_attribute(r->at, "value", 0) != 0 ||
-        (fill && shape_count(&fill->shape) && element_get(fill->data, fill->type, 0) != 0))
-        return FAIL(r->ctx, TEMPR_UNSUPPORTED, "it pads with something other than zeros");
+    const bool mirrors = text_attribute_is(r->at, "mode", "reflect");
+    const bool copies = mirrors || text_attribute_is(r->at, "mode", "edge");
+    if (!copies &&
+        ((attribute(r->at, "mode") && !text_attribute_is(r->at, "mode", "constant")) ||
+         float_attribute(r->at, "value", 0) != 0 ||
+         (fill && shape_count(&fill->shape) && element_get(fill->data, fill->type, 0) != 0)))
+        return FAIL(r->ctx, TEMPR_UNSUPPORTED,
+                    "it wraps around, or pads with a constant other than zero");
     const int rank = onnx_shape(r, &in).rank, count = axes.count ? axes.count : rank + 1;
     if (pads.count != 2 * count)
         return FAIL(r->ctx, TEMPR_BAD_MODEL, "its pads do not match its input's axes");
     for (int i = 0, axis; i < count; i++)
         if (pads.items[i] || pads.items[count + i]) {
             TRY(onnx_axis(r, axes.count ? axes.items[i] : i, rank, &axis));
-            r->node.before[in.layout.axes[axis]] = pads.items[i];
-            r->node.after[in.layout.axes[axis]] = pads.items[count + i];
+            axis = in.layout.axes[axis];
+            if (copies)
+                TRY(compose_edge_pad((composer){r->ctx, r->graph, &in.tensor}, axis, pads.items[i],
+                                     pads.items[count + i], mirrors));
+            r->node.before[axis] = pads.items[i];
+            r->node.after[axis] = pads.items[count + i];
         }
     r->node.inputs[0] = in.tensor;
-    return finish_node(r, in.layout);
+    r->result =
+        (onnx_value){.tensor = in.tensor, .layout = in.layout, .is_unsigned = r->is_unsigned};
+    return copies ? TEMPR_OK : finish_node(r, in.layout);
 }
 
 static tempr_status add_constant_operand(onnx_reader *r, const constant *c, layout shared, int rank,
@@ -205,6 +215,20 @@ tempr_status add_operands(onnx_reader *r, layout *shared) {
     return TEMPR_OK;
 }
 
+/* scikit-learn gives two classes as (1 - p, p) with p = sigmoid(z). That is the softmax of (0, z),
+ * a form in which attacks can find the logits. Returns z, or -1. */
+static int logit_of_pair(const graph *g, const node *concat) {
+    const node *rest = concat->input_count == 2 ? graph_producer(g, concat->inputs[0]) : NULL;
+    const node *p = rest ? graph_producer(g, concat->inputs[1]) : NULL;
+    if (!p || p->op != &op_sigmoid || rest->op != &op_sub || rest->inputs[1] != p->output)
+        return -1;
+    const tensor *one = input_of(g, rest, 0), *out = output_of(g, rest);
+    return one->data && !is_int8(one) && *(const float *)one->data == 1 && out->shape.rank == 1 &&
+                   tensor_size(out) == 1
+               ? p->inputs[0]
+               : -1;
+}
+
 tempr_status import_concat(onnx_reader *r) {
     layout shared;
     int axis;
@@ -212,6 +236,12 @@ tempr_status import_concat(onnx_reader *r) {
     TRY(onnx_axis(r, integer_attribute(r->at, "axis", 1),
                   input_of(r->graph, &r->node, 0)->shape.rank, &axis));
     r->node.axis = shared.axes[axis];
+    int logits = logit_of_pair(r->graph, &r->node);
+    if (logits >= 0) {
+        TRY(graph_apply_constant(r->ctx, r->graph, &op_mul, &logits, (shape){1, {2}},
+                                 (const float[]){0, 1}));
+        r->node = (node){&op_softmax, {logits}, 1, .amount = 1};
+    }
     return finish_node(r, shared);
 }
 

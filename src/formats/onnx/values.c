@@ -6,27 +6,27 @@ static int32_t bounded(int64_t value) {
     return (int32_t)CLAMP(value, -2 * MAX_ELEMENTS, 2 * MAX_ELEMENTS);
 }
 
-static tempr_status decode_shape(onnx_reader *r, const Onnx__Tensor *source, constant *c) {
+tempr_status type_from_code(onnx_reader *r, int code, tempr_type *type) {
     static const struct {
         int code;
         tempr_type type;
-    } types[] = {{ONNX_FLOAT, TEMPR_FLOAT32},
-                 {ONNX_UINT8, TEMPR_UINT8},
-                 {ONNX_INT8, TEMPR_INT8},
-                 {ONNX_INT32, TEMPR_INT32},
-                 {ONNX_INT64, TEMPR_INT64}};
-    size_t known = 0, first = source->n_dims == MAX_RANK + 1 && source->dims[0] == 1;
-    while (types[known].code != source->data_type)
-        if (++known == COUNT_OF(types))
-            return FAIL(r->ctx, TEMPR_UNSUPPORTED,
-                        "a constant has ONNX type %d, not float32 or an integer",
-                        source->data_type);
-    if (source->data_location != 0)
-        return FAIL(r->ctx, TEMPR_UNSUPPORTED,
-                    "its weights are in a separate file; save the model without external data");
+    } types[] = {{ONNX_FLOAT, TEMPR_FLOAT32}, {ONNX_UINT8, TEMPR_UINT8}, {ONNX_INT8, TEMPR_INT8},
+                 {ONNX_INT32, TEMPR_INT32},   {ONNX_INT64, TEMPR_INT64}, {ONNX_BOOL, TEMPR_UINT8},
+                 {ONNX_DOUBLE, TEMPR_FLOAT64}};
+    for (size_t i = 0; i < COUNT_OF(types); i++)
+        if (types[i].code == code) {
+            *type = types[i].type;
+            return TEMPR_OK;
+        }
+    return FAIL(r->ctx, TEMPR_UNSUPPORTED, "a constant has ONNX type %d, not float32 or an integer",
+                code);
+}
+
+static tempr_status decode_shape(onnx_reader *r, const Onnx__Tensor *source, constant *c) {
+    const size_t first = source->n_dims == MAX_RANK + 1 && source->dims[0] == 1;
+    TRY(type_from_code(r, source->data_type, &c->type));
     if (source->n_dims - first > MAX_RANK)
         return FAIL(r->ctx, TEMPR_UNSUPPORTED, "a constant has %zu axes", source->n_dims);
-    c->type = types[known].type;
     for (size_t i = first; i < source->n_dims; i++)
         c->shape.dims[c->shape.rank++] = bounded(source->dims[i]);
     if (!shape_is_valid(&c->shape) && !(c->shape.rank == 1 && c->shape.dims[0] == 0))
@@ -41,14 +41,16 @@ tempr_status decode_tensor(onnx_reader *r, const Onnx__Tensor *source, const con
     *decoded = c;
     TRY(decode_shape(r, source, c));
     const size_t count = shape_count(&c->shape), size = type_size(c->type);
-    const size_t listed = c->type == TEMPR_FLOAT32 ? source->n_float_data
-                          : c->type == TEMPR_INT64 ? source->n_int64_data
-                                                   : source->n_int32_data;
+    const size_t listed = c->type == TEMPR_FLOAT32   ? source->n_float_data
+                          : c->type == TEMPR_FLOAT64 ? source->n_double_data
+                          : c->type == TEMPR_INT64   ? source->n_int64_data
+                                                     : source->n_int32_data;
     if (source->has_raw_data ? source->raw_data.len != count * size : listed != count)
         return FAIL(r->ctx, TEMPR_BAD_MODEL, "a constant's data does not fill its shape, %s",
                     shape_text(&c->shape).text);
     c->data = source->has_raw_data       ? (const void *)source->raw_data.data
               : c->type == TEMPR_FLOAT32 ? (const void *)source->float_data
+              : c->type == TEMPR_FLOAT64 ? (const void *)source->double_data
               : c->type == TEMPR_INT64   ? (const void *)source->int64_data
                                          : (const void *)source->int32_data;
     if (source->has_raw_data || size > 1)

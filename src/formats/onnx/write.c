@@ -183,8 +183,12 @@ static written write_in_place(writer *w, const node *n, const char *type) {
     }
     if (n->op == &op_pad)
         inputs[1] = build_integers(&w->b, pads, 2 * rank + 2);
+    if (n->op == &op_gather)
+        inputs[1] = build_constant(&w->b, (shape){1, {n->index_count}}, TEMPR_INT32, n->indices);
     const char *name = type ? build_node(&w->b, type, inputs) : inputs[0];
-    if (n->op == &op_concat)
+    if (n->op == &op_leaky_relu || n->op == &op_elu)
+        build_float_attribute(&w->b, "alpha", n->amount);
+    if (n->op == &op_concat || n->op == &op_gather)
         build_integer_attribute(&w->b, "axis", layout_inverse(shared.axes, rank).axes[n->axis] + 1);
     return (written){name, shared};
 }
@@ -228,6 +232,14 @@ static const struct {
     {&op_softmax, "Softmax", write_softmax},
     {&op_add, "Add", write_in_place},
     {&op_mul, "Mul", write_in_place},
+    {&op_sub, "Sub", write_in_place},
+    {&op_div, "Div", write_in_place},
+    {&op_gather, "Gather", write_in_place},
+    {&op_leaky_relu, "LeakyRelu", write_in_place},
+    {&op_elu, "Elu", write_in_place},
+    {&op_hard_swish, "HardSwish", write_in_place},
+    {&op_erf, "Erf", write_in_place},
+    {&op_log_softmax, "LogSoftmax", write_softmax},
     {&op_concat, "Concat", write_in_place},
     {&op_pad, "Pad", write_in_place},
     {&op_sigmoid, "Sigmoid", write_in_place},
@@ -281,7 +293,7 @@ static void write_graph(writer *w) {
 }
 
 tempr_status onnx_write(tempr_context *ctx, const tempr_model *model, byte_span *bytes) {
-    writer w = {{&ctx->scratch, ONNX__GRAPH__INIT}, &model->graph};
+    writer w = {{&ctx->scratch, ONNX__GRAPH__INIT, ONNX_PRODUCER}, &model->graph};
     NEW(&ctx->scratch, w.values, model->graph.tensor_count);
     w.b.graph.name = "network";
     write_graph(&w);

@@ -6,7 +6,8 @@
 #include "trt_activation.h"
 #include "trt_fixed.h"
 
-static int32_t clip_rule(int32_t centred, number_format in, number_format out) {
+static int32_t clip_rule(const node *n, int32_t centred, number_format in, number_format out) {
+    (void)n;
     return trt_add_wrapping(trt_rescale(centred, scale_from_real(in.scale / out.scale)), out.zero);
 }
 
@@ -19,7 +20,8 @@ static int32_t magnitude_q4(int32_t centred, float scale) {
     return value < 0 ? -value : value;
 }
 
-static int32_t sigmoid_rule(int32_t centred, number_format in, number_format out) {
+static int32_t sigmoid_rule(const node *n, int32_t centred, number_format in, number_format out) {
+    (void)n;
     const int32_t x = magnitude_q4(centred, in.scale);
     if (x < 0)
         return centred > 0 ? INT8_MAX : INT8_MIN;
@@ -27,7 +29,8 @@ static int32_t sigmoid_rule(int32_t centred, number_format in, number_format out
     return trt_shift_rounding(centred < 0 && x ? INT32_MAX - upper : upper, 23) + out.zero;
 }
 
-static int32_t tanh_rule(int32_t centred, number_format in, number_format out) {
+static int32_t tanh_rule(const node *n, int32_t centred, number_format in, number_format out) {
+    (void)n;
     const int32_t x = magnitude_q4(centred, in.scale);
     if (x <= 0)
         return x == 0 ? out.zero : centred > 0 ? INT8_MAX : INT8_MIN;

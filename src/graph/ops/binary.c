@@ -1,4 +1,4 @@
-/* Addition and multiplication, broadcast as NumPy does. A constant operand is put second. */
+/* Arithmetic, broadcast as NumPy does. Where order is free, a constant operand is put second. */
 #include "graph/op.h"
 #include "graph/scale.h"
 
@@ -8,23 +8,30 @@ typedef struct {
     size_t columns;
 } state;
 
+static int32_t operation_of(const node *n) {
+    return n->op == &op_add   ? TRT_ADD
+           : n->op == &op_sub ? TRT_SUBTRACT
+           : n->op == &op_mul ? TRT_MULTIPLY
+                              : TRT_DIVIDE;
+}
+
+static bool commutes(const node *n) {
+    return n->op == &op_add || n->op == &op_mul;
+}
+
 static tempr_status check(tempr_context *ctx, const graph *g, node *n, number_format format,
                           shape *out) {
     (void)format;
-    if (input_of(g, n, 0)->data) {
+    if (input_of(g, n, 0)->data && commutes(n)) {
         int constant = n->inputs[0];
         n->inputs[0] = n->inputs[1];
         n->inputs[1] = constant;
     }
     const shape *left = &input_of(g, n, 0)->shape, *right = &input_of(g, n, 1)->shape;
-    const shape b = shape_extended(right, MAX(left->rank, right->rank));
-    *out = shape_extended(left, b.rank);
-    for (int i = 0; i < b.rank; i++) {
-        if (out->dims[i] != b.dims[i] && out->dims[i] != 1 && b.dims[i] != 1)
-            return FAIL(ctx, TEMPR_BAD_MODEL, "shapes %s and %s do not match",
-                        shape_text(left).text, shape_text(right).text);
-        out->dims[i] = MAX(out->dims[i], b.dims[i]);
-    }
+    *out = *left;
+    if (!shape_broadcast(out, right))
+        return FAIL(ctx, TEMPR_BAD_MODEL, "shapes %s and %s do not match", shape_text(left).text,
+                    shape_text(right).text);
     return TEMPR_OK;
 }
 
@@ -38,7 +45,7 @@ static void broadcast_steps(const shape *of, int32_t *steps) {
 static trt_binary_params params_of(const graph *g, const node *n) {
     const tensor *a = input_of(g, n, 0), *b = input_of(g, n, 1), *out = output_of(g, n);
     const bounds clamp = stored_bounds(g, n);
-    trt_binary_params p = {.multiply = n->op == &op_mul,
+    trt_binary_params p = {.operation = operation_of(n),
                            .low = clamp.low,
                            .high = clamp.high,
                            .a_zero = a->format.zero,
@@ -53,7 +60,7 @@ static trt_binary_params params_of(const graph *g, const node *n) {
         return p;
     const double a_scale = a->format.scale, b_scale = b->format.scale;
     const double out_scale = out->format.scale, common = 2 * MAX(a_scale, b_scale);
-    if (p.multiply) {
+    if (n->op == &op_mul) {
         p.out_scale = scale_from_real(a_scale * b_scale / out_scale);
     } else {
         p.a_scale = scale_from_real(a_scale / common);
@@ -67,7 +74,7 @@ static trt_binary_params params_of(const graph *g, const node *n) {
 static const step_field fields[] = {FIELD(T, INTEGERS, dims),
                                     FIELD(T, INTEGERS, a_steps),
                                     FIELD(T, INTEGERS, b_steps),
-                                    FIELD(T, INTEGERS, multiply),
+                                    FIELD(T, INTEGERS, operation),
                                     FIELD(T, FLOAT, low),
                                     FIELD(T, FLOAT, high),
                                     FIELD(T, INTEGERS, a_zero),
@@ -124,8 +131,8 @@ static tempr_status prepare_affine(layer *l, state *s) {
     for (int32_t i = 0; i < (int32_t)s->columns; i++) {
         int32_t at = trt_row_start(dims, steps, i / dims[3]) + i % dims[3] * steps[3];
         float value = ((const float *)constant->data)[at];
-        s->gain[i] = s->params.multiply ? value : 1;
-        s->offset[i] = s->params.multiply ? 0 : value;
+        s->gain[i] = l->node->op == &op_mul ? value : 1;
+        s->offset[i] = l->node->op == &op_mul ? 0 : value;
     }
     l->forward = forward_affine;
     return TEMPR_OK;
@@ -137,31 +144,42 @@ static tempr_status prepare(layer *l) {
     NEW(l->memory, s, 1);
     s->params = params_of(l->graph, l->node);
     l->state = s;
-    if (tensor_size(a) != tensor_size(out))
+    if (tensor_size(a) != tensor_size(out) || !commutes(l->node))
         return TEMPR_OK;
     if (b->data && !is_int8(out))
         return prepare_affine(l, s);
-    if (!b->data && !s->params.multiply && tensor_size(b) == tensor_size(out))
+    if (!b->data && l->node->op == &op_add && tensor_size(b) == tensor_size(out))
         l->forward = forward_sum;
     return TEMPR_OK;
+}
+
+/* The derivative by operand `side`, where that holds element `own` and the other holds `other`. */
+static float slope_at(const layer *l, const layer_io *io, int side, size_t own, size_t other) {
+    const op *kind = l->node->op;
+    if (kind == &op_add || kind == &op_sub)
+        return kind == &op_sub && side ? -1 : 1;
+    const float partner = real_value(layer_input(l, !side)->format, io->in[!side], other);
+    if (kind == &op_mul)
+        return partner;
+    const float divisor = side ? ((const float *)io->in[1])[own] : partner;
+    return (side ? -partner / divisor : 1) / divisor;
 }
 
 /* Sums the output's gradient over the axes along which operand `side` was repeated. */
 static void reduce_gradient(const layer *l, const layer_io *io, int side) {
     const trt_binary_params *p = &((const state *)l->state)->params;
-    const tensor *own = layer_input(l, side), *other = layer_input(l, !side);
-    const int32_t *own_steps = side ? p->b_steps : p->a_steps;
-    const int32_t *other_steps = side ? p->a_steps : p->b_steps;
-    const size_t own_size = tensor_size(own), other_size = other->data ? 0 : tensor_size(other);
+    const int32_t *own_steps = side ? p->b_steps : p->a_steps,
+                  *other_steps = side ? p->a_steps : p->b_steps;
+    const size_t own_size = tensor_size(layer_input(l, side));
+    const size_t other_size = layer_input(l, !side)->data ? 0 : tensor_size(layer_input(l, !side));
     const float *from = io->out_gradient;
     memset(io->in_gradient[side], 0, io->samples * own_size * sizeof(float));
     for (size_t sample = 0; sample < (size_t)io->samples; sample++)
         for (int32_t row = 0; row < p->dims[0] * p->dims[1] * p->dims[2]; row++) {
-            float *to =
-                io->in_gradient[side] + sample * own_size + trt_row_start(p->dims, own_steps, row);
-            size_t at = sample * other_size + trt_row_start(p->dims, other_steps, row);
-            for (int32_t i = 0; i < p->dims[3]; i++, at += other_steps[3], to += own_steps[3])
-                *to += *from++ * (p->multiply ? real_value(other->format, io->in[!side], at) : 1);
+            size_t own = sample * own_size + trt_row_start(p->dims, own_steps, row);
+            size_t other = sample * other_size + trt_row_start(p->dims, other_steps, row);
+            for (int32_t i = 0; i < p->dims[3]; i++, own += own_steps[3], other += other_steps[3])
+                io->in_gradient[side][own] += *from++ * slope_at(l, io, side, own, other);
         }
 }
 
@@ -171,7 +189,7 @@ static void backward(const layer *l, const layer_io *io) {
     for (int side = 0; side < 2; side++) {
         if (!io->in_gradient[side])
             continue;
-        if (!s->params.multiply && tensor_size(layer_input(l, side)) == size)
+        if (l->node->op == &op_add && tensor_size(layer_input(l, side)) == size)
             memcpy(io->in_gradient[side], io->out_gradient, io->samples * size * sizeof(float));
         else if (s->gain)
             l->kernels->column_affine(columns_of(l, io, io->out_gradient), s->gain, NULL, s->offset,
@@ -187,3 +205,6 @@ static void backward(const layer *l, const layer_io *io) {
 
 const op op_add = {.name = "add", BINARY};
 const op op_mul = {.name = "mul", .backward_reads_inputs = true, BINARY};
+const op op_sub = {.name = "sub", BINARY};
+const op op_div = {
+    .name = "div", .backward_reads_inputs = true, .quantization = QUANTIZE_NEVER, BINARY};

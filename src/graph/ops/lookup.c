@@ -15,8 +15,8 @@ tempr_status lower_lookup(arena *memory, const graph *g, const node *n, table_ru
     int8_t *table;
     NEW(memory, table, 256);
     for (int32_t stored = INT8_MIN; stored <= INT8_MAX; stored++)
-        table[stored - INT8_MIN] =
-            trt_clamp_i8(rule(stored - in.zero, in, out), (int32_t)clamp.low, (int32_t)clamp.high);
+        table[stored - INT8_MIN] = trt_clamp_i8(rule(n, stored - in.zero, in, out),
+                                                (int32_t)clamp.low, (int32_t)clamp.high);
     const trt_lookup_params p = {(int32_t)tensor_size(output_of(g, n)), table};
     return step_add(memory, steps,
                     (device_step){&kernel, n, &p, .arrays = {{table, ARRAY_INT8, 256}}});

@@ -19,7 +19,9 @@ static trt_quantize_params params_of(const graph *g, const node *n) {
                                  g->rounding == ROUNDING_ONNX};
 }
 
-static int32_t requantize_rule(int32_t centred, number_format in, number_format out) {
+static int32_t requantize_rule(const node *n, int32_t centred, number_format in,
+                               number_format out) {
+    (void)n;
     return trt_add_wrapping(trt_rescale(centred, scale_from_real((double)in.scale / out.scale)),
                             out.zero);
 }

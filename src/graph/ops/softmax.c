@@ -1,4 +1,4 @@
-/* Softmax over the last axis, of the input times `amount`. */
+/* Softmax and its logarithm over the last axis, of the input times `amount`. */
 #include <math.h>
 
 #include "graph/op.h"
@@ -19,9 +19,13 @@ static tempr_status check(tempr_context *ctx, const graph *g, node *n, number_fo
 }
 
 #define T trt_softmax_params
-static const step_field fields[] = {FIELD(T, INTEGERS, rows),      FIELD(T, INTEGERS, columns),
-                                    FIELD(T, FLOAT, beta),         FIELD(T, INTEGERS, scale),
-                                    FIELD(T, INTEGERS, least_gap), {0}};
+static const step_field fields[] = {FIELD(T, INTEGERS, rows),
+                                    FIELD(T, INTEGERS, columns),
+                                    FIELD(T, FLOAT, beta),
+                                    FIELD(T, INTEGERS, takes_log),
+                                    FIELD(T, INTEGERS, scale),
+                                    FIELD(T, INTEGERS, least_gap),
+                                    {0}};
 #undef T
 
 static const device_kernel float_kernel =
@@ -32,7 +36,8 @@ static const device_kernel int8_kernel =
 static tempr_status lower(arena *memory, const graph *g, const node *n, step_list *steps) {
     const tensor *in = input_of(g, n, 0);
     const int32_t columns = shape_last(&in->shape);
-    trt_softmax_params p = {(int32_t)tensor_size(in) / columns, columns, n->amount};
+    trt_softmax_params p = {(int32_t)tensor_size(in) / columns, columns, n->amount,
+                            n->op == &op_log_softmax};
     if (is_int8(in)) {
         p.scale = scale_from_real(ldexp((double)n->amount * in->format.scale, 26));
         p.least_gap = -(int32_t)fmin(ldexp(31, 26 - p.scale.shift), 256);
@@ -54,6 +59,25 @@ static void backward(const layer *l, const layer_io *io) {
     }
 }
 
+static void backward_log(const layer *l, const layer_io *io) {
+    const size_t columns = (size_t)shape_last(&layer_output(l)->shape);
+    for (size_t row = 0; row < io->samples * tensor_size(layer_output(l)); row += columns) {
+        float total = 0;
+        for (size_t i = row; i < row + columns; i++)
+            total += io->out_gradient[i];
+        for (size_t i = row; i < row + columns; i++)
+            io->in_gradient[0][i] =
+                l->node->amount * (io->out_gradient[i] - total * expf(((const float *)io->out)[i]));
+    }
+}
+
+const op op_log_softmax = {.name = "log_softmax",
+                           .inputs = 1,
+                           .backward_reads_output = true,
+                           .quantization = QUANTIZE_NEVER,
+                           .check = check,
+                           .lower = lower,
+                           .backward = backward_log};
 const op op_softmax = {.name = "softmax",
                        .inputs = 1,
                        .backward_reads_output = true,
