@@ -104,7 +104,10 @@ def tempr_rate(subject: list[str], job: str, options: argparse.Namespace) -> flo
 def compare(name: str, job: str, folder: Path, options: argparse.Namespace) -> float:
     """The sides take turns, so that a slow spell of the machine falls on both."""
     subject = tempr_subject(name, job, folder)
-    subject += ["--batch", str(max(WORKLOADS[name].attack_batches) if job == "attack" else TRAIN_BATCH)]
+    subject += [
+        "--batch",
+        str(max(WORKLOADS[name].attack_batches) if job == "attack" else TRAIN_BATCH),
+    ]
     variants = list(pytorch_variants(WORKLOADS[name], job))
     ours: list[float] = []
     theirs: dict[str, list[float]] = {label: [] for label, _, _ in variants}

@@ -66,7 +66,7 @@ const command commands[] = {
 const size_t command_count = sizeof commands / sizeof *commands;
 
 tempr_status command_run(const command *c, invocation *call) {
-    const char *test = tempr_options_get(call->options, "test");
+
     const bool inspects_model =
         c->bit == TEMPR_INSPECT && call->path_count == 1 && is_named_as_model(call->paths[0]);
     const size_t models = call->path_count > 0 && (c->model != NEVER || inspects_model);
@@ -75,7 +75,7 @@ tempr_status command_run(const command *c, invocation *call) {
     if (status == TEMPR_OK && call->path_count > models)
         status = tempr_data_load(call->ctx, call->paths + models, call->path_count - models,
                                  call->options, &call->data);
-    if (status == TEMPR_OK && test) /* in full: --limit samples only the main data */
-        status = tempr_data_load(call->ctx, &test, 1, NULL, &call->test);
+    if (status == TEMPR_OK && call->test_count) /* in full: --limit samples only the main data */
+        status = tempr_data_load(call->ctx, call->test_paths, call->test_count, NULL, &call->test);
     return status == TEMPR_OK ? c->run(call) : status;
 }

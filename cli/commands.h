@@ -8,7 +8,8 @@ typedef struct {
     tempr_context *ctx;
     tempr_options *options;
     const char **paths; /* the arguments that are not options */
-    size_t path_count;
+    const char **test_paths;
+    size_t path_count, test_count;
     tempr_model *model, *made;
     tempr_data *data, *test;
     tempr_result *result;

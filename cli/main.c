@@ -50,6 +50,14 @@ static int parse_option(const command *c, invocation *call, char ***at) {
         value = *++*at;
     if (tempr_options_set(call->ctx, call->options, option->name, value) != TEMPR_OK)
         return complain("%s", tempr_message(call->ctx));
+    if (strcmp(option->name, "test") != 0)
+        return GO_ON;
+    call->test_paths[call->test_count++] = value;
+    /* As a shell pattern leaves them. Training on the others would leak test rows. */
+    if (call->path_count > (c->model == ALWAYS) && (*at)[1] && (*at)[1][0] != '-')
+        return complain(
+            "is %s test data? Give --test before each test file, or move it ahead of --test",
+            (*at)[1]);
     return GO_ON;
 }
 
@@ -95,9 +103,11 @@ static int run(const command *c, invocation *call) {
 
 static int invoke(const command *c, int count, char **arguments) {
     invocation call = {tempr_context_create(), tempr_options_create(),
+                       calloc((size_t)count + 1, sizeof(char *)),
                        calloc((size_t)count + 1, sizeof(char *))};
-    int outcome = call.ctx && call.options && call.paths ? parse_arguments(c, &call, arguments)
-                                                         : complain("out of memory");
+    int outcome = call.ctx && call.options && call.paths && call.test_paths
+                      ? parse_arguments(c, &call, arguments)
+                      : complain("out of memory");
     if (outcome == GO_ON)
         outcome = run(c, &call);
     tempr_result_free(call.result);
@@ -108,6 +118,7 @@ static int invoke(const command *c, int count, char **arguments) {
     tempr_options_free(call.options);
     tempr_context_free(call.ctx);
     free(call.paths);
+    free(call.test_paths);
     return outcome;
 }
 

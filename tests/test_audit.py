@@ -35,6 +35,21 @@ def test_examples_are_in_budget_and_replay(small, model, attacks):
     assert curve == sorted(curve, reverse=True) and curve[-1] == robust
 
 
+@pytest.mark.parametrize("names", [["1", "2", "none"], ["007", "03", "1"], ["-1", "5", "0"]])
+def test_examples_replay_whatever_the_classes_are_called(names):
+    x, y = stripes(300)
+    np.savez("data", x=x, y=np.array(names)[y])
+    tempr("train", "data.npz", "--arch", "conv(4)", "--epochs", 5, "-o", "m.onnx")
+    robust = tempr("audit", "m.onnx", "data.npz", "-o", "a")["checks"]["evasion"]["robust"]
+    assert tempr("eval", "m.onnx", "a/adversarial.npz")["correct"] == robust > 150
+
+
+def test_an_earlier_audits_examples_do_not_linger(small):
+    audit(small, "--limit", 5)
+    audit(small, "--checks", "accuracy")
+    assert not Path("a/adversarial.npz").exists()
+
+
 def save_linear(weights, squash):
     ports = [
         [helper.make_tensor_value_info(name, TensorProto.FLOAT, [None, size])]
@@ -102,6 +117,7 @@ def test_requirements_set_the_exit_status(small):
         (["--attacks", "magic"], "fgsm or pgd"),
         (["--eps", "0.9/255"], "too small"),
         (["--eps", 8], "greatest value"),
+        (["--range", "0,1"], "--range is 0 to 1"),
         (["--scale", "1/255"], "scales raw data itself"),
     ],
 )

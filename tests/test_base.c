@@ -96,7 +96,7 @@ int main(void) {
         cmocka_unit_test(intervals_are_wilsons),
         cmocka_unit_test(numbers_are_read_as_people_type_them),
         cmocka_unit_test(every_task_runs_once),
-cmocka_unit_test(a_context_still_works_after_fork),
+        cmocka_unit_test(a_context_still_works_after_fork),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -72,10 +72,12 @@ def test_foreign_files(content, cause):
 
 
 def test_all_unsupported_operators_are_listed_at_once(foreign):
-    for kind in "Erf", "Cosh", "Erf":
-        foreign.graph.node.append(helper.make_node(kind, ["logits"], [kind]))
+    for kind in "Sinh", "Cosh", "Sinh":
+        output = foreign.graph.output[0]
+        foreign.graph.node.append(helper.make_node(kind, [output.name], [output.name + kind]))
+        output.name += kind
     onnx.save(foreign, "odd.onnx")
-    assert "unsupported operators: Erf, Cosh " in refusal("inspect", "odd.onnx")
+    assert "unsupported operators: Sinh, Cosh " in refusal("inspect", "odd.onnx")
 
 
 def test_a_newer_format_is_refused(small):
@@ -91,6 +93,7 @@ def test_data_that_does_not_fit(small):
         "label 'dog'": {"x": x, "y": np.array(["ant", "bee", "dog"])[y]},
         "label 3": {"x": x, "y": y + 1},
         "no labels": {"x": x},
+        "was made for 0 to 255": {"x": x.astype(np.uint16) * 257, "y": y},
         "units that the model was trained on": {"x": x / 255, "y": y},
     }
     for cause, arrays in cases.items():
@@ -123,6 +126,15 @@ def test_class_order_of_a_foreign_model(foreign):
     assert "sorted order" in run("eval", "foreign.onnx", "sorted.npz").stdout
     assert "--classes 'b,c,a'" in refusal("eval", "foreign.onnx", "shuffled.npz")
     assert tempr("eval", "foreign.onnx", "shuffled.npz", "--classes", "B,C,A")["accuracy"] > 0.95
+
+
+def test_zero_padded_labels_are_numbers():
+    x, y = stripes(90)
+    np.savez("plain", x=x, y=y)
+    np.savez("padded", x=x, y=[f"{label:05}" for label in y])
+    for one, other in ("plain.npz", "padded.npz"), ("padded.npz", "plain.npz"):
+        tempr("train", one, "--arch", "mlp", "--epochs", 3, "-o", "m.onnx")
+        assert tempr("eval", "m.onnx", other)["correct"] == tempr("eval", "m.onnx", one)["correct"]
 
 
 def test_inputs_are_never_overwritten(small):

@@ -88,6 +88,7 @@ TORCHVISION = ["--scale", "1/255", "--mean", ".4914,.4822,.4465", "--std", ".247
         (MLPERF + "kws_ref_model.tflite", MLPERF + "eval/kws01.npz", [], 0.901),
         ("models/onnx/mnist8_cntk.onnx", MNIST, ["--scale", "1/255"], 0.989),
         ("models/onnx/cifar10_tinymobilenet_pytorch.onnx", CIFAR, TORCHVISION, 0.7853),
+        ("models/onnx/cifar10_tinymobilenet_qoperator.onnx", CIFAR, TORCHVISION, 0.7837),
     ],
 )
 @unsanitized
@@ -155,6 +156,9 @@ def test_a_foreign_float_model_is_quantised_with_its_scaling_stored():
 def test_pixels_are_never_fed_at_a_wrong_scale_silently():
     folder = shared("models/fashion-robust")
     assert "--scale 1/255" in refusal("eval", folder / "float.onnx", folder / "test500.npz")
+    np.save("unlabelled", np.load(folder / "test500.npz")["x"].astype(np.float32))
+    for command, output in ("predict", "out.npy"), ("compress", "out.onnx"):
+        assert "--scale" in refusal(command, folder / "float.onnx", "unlabelled.npy", "-o", output)
     assert tempr("eval", folder / "int8.tflite", folder / "test500.npz")["correct"] == 424
 
 

@@ -87,6 +87,22 @@ def test_a_rare_large_value_does_not_spoil_quantisation():
     assert tempr("compress", "m.onnx", "data.npz", "-o", "q.onnx")["agreement"] > 0.985
 
 
+def test_several_test_files_are_all_scored_and_never_trained_on(small):
+    x, y = stripes(30, seed=5)
+    np.save("x", x)
+    np.save("y", y)
+    train = ["train", small / "train.npz", "--epochs", 1, "-o", "m.onnx"]
+    assert tempr(*train, "--test", "x.npy", "--test", "y.npy")["test"]["samples"] == 30
+    assert tempr(*train, *["--test", small / "test.npz"] * 2)["test"]["samples"] == 300
+    assert "before each test file" in refusal(*train, "--test", "x.npy", "y.npy")
+
+
+def test_a_column_that_float32_would_flatten_is_refused():
+    seconds = np.arange(200.0)
+    np.savez("data", x=np.stack([seconds, 1.8e9 + seconds, seconds * 0 + 0.1], 1), y=seconds > 99)
+    assert "column 1 varies too little" in refusal("train", "data.npz", "-o", "m.onnx")
+
+
 def test_groups_are_never_split():
     """Each group has its own look and an arbitrary class, so only a leak could score well."""
     random = np.random.default_rng(0)

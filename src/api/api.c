@@ -148,7 +148,7 @@ tempr_status tempr_predict(tempr_context *ctx, const tempr_model *model, const t
 static tempr_status run_audit(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
                               const char *directory, tempr_result *r) {
     const char *examples;
-    ALLOCATE(examples, arena_printf(&ctx->scratch, "%s/adversarial.npz", directory));
+    ALLOCATE(examples, arena_printf(&ctx->scratch, "%s/%s", directory, check_evasion.file));
     TRY(check_output_file(ctx, examples, (command_inputs){model, data}));
     return audit(ctx, model, data, directory, r);
 }
@@ -164,6 +164,9 @@ static tempr_status run_export(tempr_context *ctx, const tempr_model *model, con
     if (has_suffix(path, ".tflite"))
         return FAIL(ctx, TEMPR_UNSUPPORTED,
                     "tempr does not write TFLite; give a folder for C, or a name ending in .onnx");
+    if (has_suffix(path, ".c") || has_suffix(path, ".h"))
+        return FAIL(ctx, TEMPR_BAD_OPTION,
+                    "-o names a folder for the C files, and --name their stem");
     if (!has_suffix(path, ".onnx"))
         return export_c(ctx, model, path, r);
     /* A shallow copy takes the new path and hash, and leaves the caller's model as it is. */

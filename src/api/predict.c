@@ -123,6 +123,7 @@ static tempr_status run_fed(tempr_context *ctx, const tempr_model *model, const 
                             const predictions *p, tempr_result *r) {
     feed f;
     TRY(feed_open(ctx, model, p->data, &f));
+    TRY(check_pixel_scaling(ctx, &f));
     report_assumptions(&f, NULL, r);
     return feed_run(ctx, &f, e, "predicting", take_outputs, p->outputs);
 }

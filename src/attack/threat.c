@@ -21,8 +21,7 @@ static void set_range(threat *t, double low, double high) {
 /* The raw values that reach the two ends of an int8 input. */
 static void range_from_quantization(threat *t, number_format format) {
     const feed *f = t->feed;
-    set_range(t, format.scale * (double)(INT8_MIN - format.zero),
-              format.scale * (double)(INT8_MAX - format.zero));
+    set_range(t, int8_span(format).low, int8_span(format).high);
     for (size_t i = 0; f->gain && i < f->size; i++) {
         t->low[i] = (t->low[i] - f->offset[i]) / f->gain[i];
         t->high[i] = (t->high[i] - f->offset[i]) / f->gain[i];
@@ -35,7 +34,7 @@ static tempr_status settle_range(tempr_context *ctx, threat *t) {
     const number_format format = first_int8_format(&f->model->graph);
     const tempr_type type = f->data->type;
     if (given->count) {
-        TRY(check_range_option(ctx));
+
         set_range(t, given->items[0], given->items[1]);
     } else if (f->model->low.count && !f->quantized) {
         fill_range(t, &f->model->low, &f->model->high);

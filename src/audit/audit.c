@@ -1,5 +1,6 @@
 #include "audit/audit.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 #include "base/file.h"
@@ -36,6 +37,17 @@ static tempr_status select_checks(tempr_context *ctx, bool *selected) {
     return requirements_check(ctx, &fields);
 }
 
+/* An earlier audit's file would pass for part of this report. */
+static tempr_status remove_stale(tempr_context *ctx, const audit_run *run, const check *idle) {
+    const char *path;
+    if (!idle->file)
+        return TEMPR_OK;
+    ALLOCATE(path, arena_printf(&ctx->scratch, "%s/%s", run->directory, idle->file));
+    return remove(path) == 0 || errno == ENOENT
+               ? TEMPR_OK
+               : FAIL(ctx, TEMPR_IO, "cannot remove %s: %s", path, strerror(errno));
+}
+
 /* A check that does not apply is an error if it was asked for by name, and else is skipped. */
 static tempr_status run_checks(tempr_context *ctx, const audit_run *run, const bool *selected,
                                json_t *all) {
@@ -54,6 +66,8 @@ static tempr_status run_checks(tempr_context *ctx, const audit_run *run, const b
     TRY(make_directories(ctx, run->directory));
     for (size_t c = 0; c < CHECK_COUNT; c++) {
         json_t *fields = selected[c] ? result_set(r, all, checks[c]->name, json_object()) : NULL;
+        if (skipped[c] || !selected[c])
+            TRY(remove_stale(ctx, run, checks[c]));
         if (skipped[c]) {
             result_set(r, fields, "skipped", json_text(skipped[c]));
             result_finding(r, FINDING_WARNING, "The %s check did not run: %s.", checks[c]->name,

@@ -21,6 +21,7 @@ typedef struct {
      * lacks something returns TEMPR_NOT_APPLICABLE. */
     tempr_status (*prepare)(tempr_context *ctx, const audit_run *run, void **state);
     tempr_status (*run)(tempr_context *ctx, const audit_run *run, void *state, json_t *fields);
+    const char *file; /* that it writes beside the report, if any */
 } check;
 
 extern const check check_accuracy, check_evasion;

@@ -92,22 +92,37 @@ static tempr_status replay(tempr_context *ctx, const evaluation *clean, evasion 
     return TEMPR_OK;
 }
 
+static tempr_status label_array(tempr_context *ctx, const class_map *classes, named_array *y) {
+    const bool as_text = classes_need_text(classes);
+    char *labels;
+    for (size_t c = 0; as_text && c < classes->names.count; c++)
+        y->text_bytes = MAX(y->text_bytes, strlen(classes->names.items[c]));
+    ALLOCATE(labels, arena_alloc(&ctx->scratch, y->count, MAX(y->text_bytes, sizeof(int64_t))));
+    y->data = labels;
+    for (size_t row = 0; row < y->count; row++) {
+        const char *name = classes->names.items[classes->truth[row]];
+        if (as_text)
+            memcpy(labels + row * y->text_bytes, name, strnlen(name, y->text_bytes));
+        else
+            ((int64_t *)labels)[row] = class_as_number(classes, classes->truth[row]);
+    }
+    return TEMPR_OK;
+}
+
 static tempr_status save_examples(tempr_context *ctx, const audit_run *run, const evasion *v) {
     const tempr_data *data = &v->examples;
-    int64_t *labels;
+    named_array labels = {"y.npy", data->count, {0}, TEMPR_INT64};
     float *budgets;
-    NEW(&ctx->scratch, labels, data->count);
+    TRY(label_array(ctx, &run->clean.classes, &labels));
     NEW(&ctx->scratch, budgets, data->count);
-    for (size_t row = 0; row < data->count; row++) {
-        labels[row] = class_as_number(&run->clean.classes, run->clean.classes.truth[row]);
+    for (size_t row = 0; row < data->count; row++)
         budgets[row] = v->depth[row] ? (float)v->threats[v->depth[row] - 1].budget : 0;
-    }
     const named_array arrays[] = {{"x.npy", data->count, data->shape, data->type, data->samples},
-                                  {"y.npy", data->count, {0}, TEMPR_INT64, labels},
+                                  labels,
                                   {"row.npy", data->count, {0}, TEMPR_INT64, data->rows},
                                   {"eps.npy", data->count, {0}, TEMPR_FLOAT32, budgets},
                                   {0}};
-    return file_write_in(ctx, run->directory, "adversarial.npz", write_npz, arrays);
+    return file_write_in(ctx, run->directory, check_evasion.file, write_npz, arrays);
 }
 
 static void report_curve(const audit_run *run, const evasion *v, json_t *fields) {
@@ -223,4 +238,4 @@ static tempr_status run_evasion(tempr_context *ctx, const audit_run *run, void *
 }
 
 const check check_evasion = {"evasion", "samples,correct,robust,robust_accuracy", prepare,
-                             run_evasion};
+                             run_evasion, "adversarial.npz"};

@@ -155,11 +155,11 @@ void parallel_for(tempr_context *ctx, int workers, size_t tasks, parallel_task r
 
 void thread_pool_free(struct thread_pool *pool) {
     if (pool && pool->process == getpid()) {
-    publish(pool, NULL);
-    for (int i = 0; i < pool->count; i++)
-        pthread_join(pool->helpers[i].thread, NULL);
-    pthread_cond_destroy(&pool->wake);
-    pthread_mutex_destroy(&pool->lock);
+        publish(pool, NULL);
+        for (int i = 0; i < pool->count; i++)
+            pthread_join(pool->helpers[i].thread, NULL);
+        pthread_cond_destroy(&pool->wake);
+        pthread_mutex_destroy(&pool->lock);
     }
     free(pool);
 }

@@ -16,8 +16,7 @@ static tempr_status store_notes(tempr_context *ctx, const tempr_model *model, co
     TRY(map_classes(ctx, model, &(tempr_data){0}, &classes));
     if (f && !f->quantized)
         notes.scaling = f->scaling;
-    if (f && f->assumed)
-        notes.scaling.scale = 1;
+
     if (classes.from_model)
         notes.classes = classes.names;
     if (o->range.count) {
@@ -77,9 +76,10 @@ tempr_status compress_model(tempr_context *ctx, const tempr_model *model, const 
     if (data) {
         TRY(data_sample(ctx, data, CALIBRATION_ROWS, &sample));
         TRY(feed_open(ctx, model, &sample, &f));
+        TRY(check_pixel_scaling(ctx, &f));
         report_assumptions(&f, NULL, r);
     }
-    /* Scoring first also catches a wrong scaling before it is calibrated in. */
+
     const tempr_data *scored = test                                                  ? test
                                : data && data->labels.values && is_classifier(model) ? &sample
                                                                                      : NULL;

@@ -14,13 +14,18 @@ char npy_kind(tempr_type type) {
     return (char)(!type_is_integer(type) ? 'f' : type_lowest(type) < 0 ? 'i' : 'u');
 }
 
+static size_t item_bytes(const named_array *a) {
+    return a->text_bytes ? a->text_bytes : type_size(a->type);
+}
+
 static header header_for(const named_array *a) {
     header h = {NPY_SIGNATURE "\x01"};
     char *at = h.bytes + 10, *end = h.bytes + HEADER_BYTES;
     h.bytes[8] = HEADER_BYTES - 10;
-    at += snprintf(
-        at, (size_t)(end - at), "{'descr': '%c%c%zu', 'fortran_order': False, 'shape': (%zu,",
-        type_size(a->type) == 1 ? '|' : '<', npy_kind(a->type), type_size(a->type), a->count);
+    at += snprintf(at, (size_t)(end - at),
+                   "{'descr': '%c%c%zu', 'fortran_order': False, 'shape': (%zu,",
+                   a->text_bytes || item_bytes(a) == 1 ? '|' : '<',
+                   a->text_bytes ? 'S' : npy_kind(a->type), item_bytes(a), a->count);
     for (int i = 0; i < a->shape.rank; i++)
         at += snprintf(at, (size_t)(end - at), " %d,", a->shape.dims[i]);
     at += snprintf(at, (size_t)(end - at), ")}");
@@ -30,7 +35,7 @@ static header header_for(const named_array *a) {
 }
 
 static size_t data_bytes(const named_array *a) {
-    return a->count * shape_count(&a->shape) * type_size(a->type);
+    return a->count * shape_count(&a->shape) * item_bytes(a);
 }
 
 tempr_status write_npy(tempr_context *ctx, FILE *out, const void *one_array) {

@@ -13,6 +13,7 @@ typedef struct {
     shape shape;
     tempr_type type;
     const void *data;
+    size_t text_bytes; /* instead of `type`: byte strings of this width */
 } named_array;
 
 /* NumPy's letter for a type: f, i or u. */

@@ -17,6 +17,7 @@ typedef struct {
     memory_block *blocks;
     size_t block_count;
     bool *wants_gradient; /* by storage */
+    bool *after_weights;  /* by tensor: a weighted layer comes before it */
 } planner;
 
 /* From the model alone: results must not depend on the machine's size or the thread count. */
@@ -76,13 +77,17 @@ static tempr_status prepare_stage(planner *p, size_t at) {
     return TEMPR_OK;
 }
 
-/* An int8 output also clamps by saturating. Saturated logits keep their gradient, since an attack
- * on a confident answer would otherwise have nothing to follow. */
-static void choose_mask(const engine *e, stage *s) {
+/* An int8 output also clamps by saturating, which is all that is left of a ReLU in some files.
+ * The input and the logits keep their gradient at the ends of their range: a black pixel can still
+ * brighten, and an attack on a confident answer needs something to follow. */
+static void choose_mask(planner *p, stage *s) {
+    const engine *e = p->e;
     const graph *g = e->graph;
     const node *n = s->layer.node;
-    const bool saturates = is_int8(output_of(g, n)) && n->op->takes_clamp &&
-                           n->op->quantization == QUANTIZE_CALIBRATED && n->output != e->logits;
+    for (int i = 0; i < n->input_count; i++)
+        p->after_weights[n->output] |= has_parameters(n) || p->after_weights[n->inputs[i]];
+    const bool saturates = is_int8(output_of(g, n)) && n->op->quantization == QUANTIZE_CALIBRATED &&
+                           p->after_weights[n->output] && n->output != e->logits;
     if (!n->clamped && !saturates)
         return;
     /* A maximum is clamped only if its winner was, so the smaller pooled tensor can be masked. */
@@ -185,13 +190,14 @@ tempr_status engine_create(tempr_context *ctx, arena *memory, const graph *g, en
     NEW(memory, e->stages, g->node_count);
     NEW(memory, e->storage, g->tensor_count);
     NEW(memory, p.wants_gradient, g->tensor_count);
+    NEW(memory, p.after_weights, g->tensor_count);
     for (size_t i = 0; i < g->tensor_count; i++)
         e->storage[i] = graph_storage(g, (int)i);
 
     find_gradient_paths(&p);
     for (size_t at = 0; at < g->node_count; at++) {
         TRY(prepare_stage(&p, at));
-        choose_mask(e, &e->stages[at]);
+        choose_mask(&p, &e->stages[at]);
     }
     TRY(plan_memory(&p));
     NEW(memory, e->workspaces, e->workers);

@@ -122,6 +122,12 @@ static inline float real_value(number_format format, const void *array, size_t i
                : ((const float *)array)[index];
 }
 
+/* The real values at the two ends of an int8 format. */
+static inline bounds int8_span(number_format format) {
+    return (bounds){format.scale * (float)(INT8_MIN - format.zero),
+                    format.scale * (float)(INT8_MAX - format.zero)};
+}
+
 bool format_equal(number_format a, number_format b);
 
 /* NULL for an input or a constant. */

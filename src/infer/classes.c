@@ -29,11 +29,24 @@ bool is_classifier(const tempr_model *model) {
            (shape_without_ones(&graph_output(g)->shape).rank <= 1 && !reconstructs);
 }
 
+static const char *without_leading_zeros(const char *name) {
+    while (name[0] == '0' && name[1] >= '0' && name[1] <= '9')
+        name++;
+    return name;
+}
+
 static bool all_whole_numbers(const text_list *names) {
     for (size_t i = 0; i < names->count; i++)
-        if (!is_whole_number(names->items[i]))
+        if (!is_whole_number(without_leading_zeros(names->items[i])))
             return false;
     return true;
+}
+
+bool classes_need_text(const class_map *map) {
+    bool any = false;
+    for (size_t i = 0; map->from_model && i < map->names.count; i++)
+        any |= is_whole_number(without_leading_zeros(map->names.items[i]));
+    return any && !all_whole_numbers(&map->names);
 }
 
 int64_t class_as_number(const class_map *map, int32_t index) {
@@ -42,13 +55,14 @@ int64_t class_as_number(const class_map *map, int32_t index) {
                : index;
 }
 
-/* Letter case is ignored when that leaves one match. */
+/* Letter case and leading zeros are ignored when that leaves one match. */
 static ptrdiff_t find_class(const text_list *names, const char *label) {
     ptrdiff_t found = text_list_find(names, label), matches = 0;
     if (found >= 0)
         return found;
     for (size_t i = 0; i < names->count; i++)
-        if (strcasecmp(names->items[i], label) == 0 && matches++ == 0)
+        if (!strcasecmp(without_leading_zeros(names->items[i]), without_leading_zeros(label)) &&
+            matches++ == 0)
             found = (ptrdiff_t)i;
     return matches == 1 ? found : -1;
 }
@@ -79,8 +93,9 @@ static tempr_status find_output(tempr_context *ctx, const class_map *map, const 
     const char *name = labels->names.items[label];
     const size_t count = map->names.count;
     ptrdiff_t found = find_class(&map->names, name);
-    /* A number that names no class is a position, unless classes are themselves numbers. */
-    const bool by_position = is_whole_number(name) && !all_whole_numbers(&map->names);
+    /* A number that names no class is a position, unless some classes are themselves numbers. */
+    const bool by_position =
+        is_whole_number(name) && !all_whole_numbers(&map->names) && !classes_need_text(map);
     if (found < 0 && by_position && (size_t)strtoll(name, NULL, 10) < count)
         found = strtoll(name, NULL, 10);
     *output = (int32_t)found;

@@ -29,6 +29,8 @@ typedef struct {
 
 tempr_status map_classes(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
                          class_map *map);
+/* Whether names mix numbers and words, so that a number in a data file would be ambiguous. */
+bool classes_need_text(const class_map *map);
 /* The number that names class `index` in a data file, so that map_classes() finds it again. */
 int64_t class_as_number(const class_map *map, int32_t index);
 
@@ -51,7 +53,7 @@ size_t count_equal(const int32_t *a, const int32_t *b, size_t count);
 
 /* pixel_scaling.c */
 
-tempr_status check_pixel_scaling(tempr_context *ctx, const evaluation *e);
+tempr_status check_pixel_scaling(tempr_context *ctx, const feed *f);
 
 /* score.c */
 

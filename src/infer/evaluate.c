@@ -76,7 +76,7 @@ tempr_status evaluate(tempr_context *ctx, const tempr_model *model, const tempr_
         return FAIL(ctx, TEMPR_NOT_APPLICABLE, NO_LABELS_MESSAGE);
     TRY(map_classes(ctx, model, data, &e->classes));
     TRY(engine_create(ctx, &ctx->scratch, &model->graph, ENGINE_INFER, &e->engine));
-    TRY(check_pixel_scaling(ctx, e));
+    TRY(check_pixel_scaling(ctx, &e->feed));
     TRY(predict_classes(ctx, &e->feed, e->engine, &e->predicted));
     e->correct = count_equal(e->predicted, e->classes.truth, data->count);
     return check_class_order(ctx, e);

@@ -2,9 +2,6 @@
 
 #include <math.h>
 
-/* Rows looked at to tell whether the data is in the units that the model expects. */
-#define ROWS_CHECKED 64
-
 static double channel_value(const feed *f, const number_list *list, size_t index, double fallback) {
     return list->count ? list->items[index / channel_run(f, list->count) % list->count] : fallback;
 }
@@ -47,12 +44,18 @@ tempr_status feed_open_scaled(tempr_context *ctx, const tempr_model *model, cons
 }
 
 /* An int8 input that spans 0..1 or -1..1 was calibrated on pixels, one step to a grey level. */
-static tempr_status scaling_from_quantization(tempr_context *ctx, number_format format,
+static tempr_status scaling_from_quantization(tempr_context *ctx, const graph *g,
                                               input_scaling *s) {
-    const double low = format.scale * (double)(INT8_MIN - format.zero);
-    const double high = format.scale * (double)(INT8_MAX - format.zero);
+    const number_format format = first_int8_format(g);
+    const double low = int8_span(format).low, high = int8_span(format).high;
     if (fabs(high - 1) > 0.02 || (fabs(low) > 0.02 && fabs(low + 1) > 0.02))
         return TEMPR_OK;
+    if (low < -0.5 &&
+        g->rounding == ROUNDING_ONNX) /* whose quantisers may make any range symmetric */
+        return FAIL(
+            ctx, TEMPR_BAD_DATA,
+            "the model's int8 input spans -1 to 1, which suits two scalings of pixels; "
+            "give the one that it was trained with: --scale 1/255, or --scale 2/255 --mean 1");
     s->scale = format.scale;
     return number_list_copy(&ctx->scratch, &s->mean, &(number_list){&(double){-low}, low != 0});
 }
@@ -63,36 +66,6 @@ number_format first_int8_format(const graph *g) {
                         (n->op == &op_quantize || n->op->is_view || n->op == &op_transpose);)
         t = output_of(g, n);
     return t->format;
-}
-
-/* Clipping most of the data would give a score that says nothing about the model. */
-static tempr_status check_units(tempr_context *ctx, const feed *f) {
-    const number_format format = first_int8_format(&f->model->graph);
-    const size_t rows = MIN(f->data->count, ROWS_CHECKED);
-    float *raw, least = INFINITY, most = -INFINITY;
-    size_t outside = 0;
-    NEW(&ctx->scratch, raw, 3 * f->size);
-    for (size_t row = 0; row < rows; row++) {
-        feed_raw(f, row * f->data->count / rows, raw, raw + f->size);
-        for (size_t i = 0; i < f->size; i++) {
-            const float value = f->gain ? raw[i] * f->gain[i] + f->offset[i] : raw[i];
-            outside += fabsf(value + format.scale * (float)format.zero) > 2 * 128 * format.scale;
-            least = MIN(least, value), most = MAX(most, value);
-        }
-    }
-    const bool takes_pixels =
-        f->model->takes_raw ? f->model->high.count == 1 && f->model->high.items[0] == UINT8_MAX
-                            : format.type == TEMPR_INT8 && fabsf(format.scale - 1) < 0.02f;
-    const bool shrunk =
-        takes_pixels && !type_is_integer(f->data->type) && most > least && most <= 1 && least >= -1;
-    if (!shrunk && (format.type != TEMPR_INT8 || outside <= rows * f->size / 10))
-        return TEMPR_OK;
-    return FAIL(ctx, TEMPR_BAD_DATA,
-                "the data spans %g to %g, but the model's input spans %g to %g; %s", least, most,
-                format.scale ? format.scale * (float)(INT8_MIN - format.zero) : 0,
-                format.scale ? format.scale * (float)(INT8_MAX - format.zero) : UINT8_MAX,
-                f->model->takes_raw ? "give it in the units that the model was trained on"
-                                    : "map one to the other with --scale, --mean and --std");
 }
 
 static bool says_something(const input_scaling *s) {
@@ -118,7 +91,7 @@ tempr_status feed_open(tempr_context *ctx, const tempr_model *model, const tempr
     }
     const bool unsettled = !quantized && !model->takes_raw && !says_something(&scaling);
     if (unsettled && data->type == TEMPR_UINT8 && format.type == TEMPR_INT8)
-        TRY(scaling_from_quantization(ctx, format, &scaling));
+        TRY(scaling_from_quantization(ctx, &model->graph, &scaling));
     TRY(feed_open_scaled(ctx, model, data, scaling, f));
     f->quantized = quantized;
     f->assumed = unsettled && format.type != TEMPR_INT8;
@@ -126,7 +99,7 @@ tempr_status feed_open(tempr_context *ctx, const tempr_model *model, const tempr
              : scaling.scale
                  ? "Pixels 0 to 255 are spread over the range of the model's int8 input."
                  : "Raw values go into the model unscaled; --scale, --mean and --std change that.";
-    return quantized ? TEMPR_OK : check_units(ctx, f);
+    return check_units(ctx, f);
 }
 
 void feed_raw(const feed *f, size_t row, float *raw, float *spare) {

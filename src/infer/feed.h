@@ -48,6 +48,11 @@ tempr_status feed_run(tempr_context *ctx, const feed *f, const engine *e, const 
 /* The format of the input, or of a quantiser that reads it before anything else does. */
 number_format first_int8_format(const graph *g);
 
+/* units.c */
+tempr_status check_units(tempr_context *ctx, const feed *f);
+/* The least and greatest raw values in a few rows. */
+tempr_status raw_span(tempr_context *ctx, const feed *f, bounds *seen);
+
 /* layout.c */
 tempr_status match_layout(tempr_context *ctx, feed *f);
 /* How many values in a row belong to one channel, of `channels`. 0 if there is no such axis. */

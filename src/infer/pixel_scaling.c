@@ -1,7 +1,5 @@
 /* A float model does not say what range of pixels it wants, but its outputs can show a wrong
  * guess: another usual scaling is clearly more accurate, or as accurate without absurd logits. */
-#include <float.h>
-
 #include "base/statistics.h"
 #include "infer/classify.h"
 
@@ -10,7 +8,7 @@
 #define ABSURD_SPREAD 150
 
 typedef struct {
-    const int32_t *truth;
+    const int32_t *truth; /* or NULL */
     decision_rule rule;
     bool right[ROWS_TRIED], absurd[ROWS_TRIED];
     size_t correct, absurd_count;
@@ -21,64 +19,80 @@ static void take_rows(void *job, chunk c) {
     const engine *e = c.space->engine;
     const number_format format = e->graph->tensors[e->logits].format;
     for (size_t i = 0; i < (size_t)c.samples; i++) {
-        bounds logits = {FLT_MAX, -FLT_MAX};
+        bounds logits = {0, 0};
         for (size_t at = i * t->rule.outputs; at < (i + 1) * t->rule.outputs; at++) {
             const float logit = real_value(format, workspace_value(c.space, e->logits), at);
             logits = (bounds){MIN(logits.low, logit), MAX(logits.high, logit)};
         }
-        t->absurd[c.first + i] = MAX(logits.high, 0) - MIN(logits.low, 0) > ABSURD_SPREAD;
+        t->absurd[c.first + i] = logits.high - logits.low > ABSURD_SPREAD;
         t->right[c.first + i] =
-            decide(&t->rule, workspace_output(c.space), i) == t->truth[c.first + i];
+            t->truth && decide(&t->rule, workspace_output(c.space), i) == t->truth[c.first + i];
     }
 }
 
-static tempr_status try_scaling(tempr_context *ctx, const evaluation *e, const tempr_data *sample,
-                                const int32_t *truth, input_scaling scaling, trial *t) {
+typedef struct {
+    const tempr_model *model;
+    tempr_data sample;
+    class_map classes;
+    engine *engine;
+    size_t majority;
+} trial_rows;
+
+static tempr_status try_scaling(tempr_context *ctx, const trial_rows *b, input_scaling scaling,
+                                trial *t) {
     feed f;
-    *t = (trial){truth, decision_rule_of(e->engine->graph)};
-    TRY(feed_open_scaled(ctx, e->feed.model, sample, scaling, &f));
-    TRY(feed_run(ctx, &f, e->engine, NULL, take_rows, t));
-    for (size_t row = 0; row < sample->count; row++) {
+    *t = (trial){b->classes.truth, decision_rule_of(&b->model->graph)};
+    TRY(feed_open_scaled(ctx, b->model, &b->sample, scaling, &f));
+    TRY(feed_run(ctx, &f, b->engine, NULL, take_rows, t));
+    for (size_t row = 0; row < b->sample.count; row++) {
         t->correct += t->right[row];
         t->absurd_count += t->absurd[row];
     }
     return TEMPR_OK;
 }
 
-tempr_status check_pixel_scaling(tempr_context *ctx, const evaluation *e) {
-    if (!e->feed.assumed || e->feed.data->type != TEMPR_UINT8)
-        return TEMPR_OK;
-    const tempr_model *model = e->feed.model;
-    tempr_data sample;
-    class_map classes;
-    trial raw, unit, centred;
-    size_t *support, majority = 0;
-    TRY(data_sample(ctx, e->feed.data, ROWS_TRIED, &sample));
-    TRY(map_classes(ctx, model, &sample, &classes));
-    NEW(&ctx->scratch, support, classes.names.count);
-    for (size_t row = 0; row < sample.count; row++) {
-        support[classes.truth[row]]++;
-        majority = MAX(majority, support[classes.truth[row]]);
+static tempr_status choose_rows(tempr_context *ctx, const feed *f, trial_rows *b) {
+    size_t *support;
+    *b = (trial_rows){f->model};
+    TRY(data_sample(ctx, f->data, ROWS_TRIED, &b->sample));
+    /* Labels that do not fit the model are no evidence, and not this check's concern. */
+    const tempr_status mapped = map_classes(ctx, f->model, &b->sample, &b->classes);
+    TRY(mapped == TEMPR_BAD_DATA ? TEMPR_OK : mapped);
+    NEW(&ctx->scratch, support, b->classes.names.count);
+    for (size_t row = 0; b->classes.truth && row < b->sample.count; row++) {
+        support[b->classes.truth[row]]++;
+        b->majority = MAX(b->majority, support[b->classes.truth[row]]);
     }
-    TRY(try_scaling(ctx, e, &sample, classes.truth, (input_scaling){0}, &raw));
-    TRY(try_scaling(ctx, e, &sample, classes.truth, (input_scaling){1 / 255.0}, &unit));
-    TRY(try_scaling(ctx, e, &sample, classes.truth, (input_scaling){2 / 255.0, {&(double){1}, 1}},
-                    &centred));
-    const size_t count = sample.count;
+    return engine_create(ctx, &ctx->scratch, &f->model->graph, ENGINE_INFER, &b->engine);
+}
+
+tempr_status check_pixel_scaling(tempr_context *ctx, const feed *f) {
+    bounds seen;
+    if (!f->assumed || !is_classifier(f->model))
+        return TEMPR_OK;
+    TRY(raw_span(ctx, f, &seen));
+    if (f->data->type != TEMPR_UINT8 &&
+        (f->data->shape.rank < 2 || seen.low < 0 || seen.high < 64 || seen.high > UINT8_MAX))
+        return TEMPR_OK;
+    trial_rows b;
+    trial raw, unit, centred;
+    TRY(choose_rows(ctx, f, &b));
+    TRY(try_scaling(ctx, &b, (input_scaling){0}, &raw));
+    TRY(try_scaling(ctx, &b, (input_scaling){1 / 255.0}, &unit));
+    TRY(try_scaling(ctx, &b, (input_scaling){2 / 255.0, {&(double){1}, 1}}, &centred));
+    const size_t count = b.sample.count;
     const trial *best = clearly_better(centred.correct, unit.correct, count) ? &centred : &unit;
     /* Adversarial rows score below guesswork, so beating the raw score is not enough. */
-    const bool more_accurate = clearly_better(best->correct, MAX(raw.correct, majority), count);
+    const bool more_accurate = clearly_better(best->correct, MAX(raw.correct, b.majority), count);
     const bool saner = 2 * raw.absurd_count > count && 2 * best->absurd_count < count &&
                        !clearly_better(raw.correct, best->correct, count);
     if (!more_accurate && !saner)
         return TEMPR_OK;
     return FAIL(ctx, TEMPR_BAD_DATA,
-                "the model seems to want scaled pixels: on raw ones it scores %.0f%%%s, and with "
-                "%s it scores %.0f%%; "
-                "give the scaling that it was trained with (--scale, --mean, --std), or --scale 1 "
-                "for raw pixels",
-                100.0 * (double)raw.correct / (double)count,
-                saner ? " with absurdly large logits" : "",
+                "the model seems to want scaled pixels: with %s, %s; give the scaling that it was "
+                "trained with "
+                "(--scale, --mean, --std), or --scale 1 for raw pixels",
                 best == &unit ? "--scale 1/255" : "--scale 2/255 --mean 1",
-                100.0 * (double)best->correct / (double)count);
+                more_accurate ? "it is clearly more accurate"
+                              : "its logits are no longer absurdly large");
 }

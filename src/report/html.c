@@ -4,6 +4,9 @@
 #include "base/embedded.h"
 #include "report/result.h"
 
+/* A longer table starts folded, and a larger matrix is drawn small. */
+#define MOST_ROWS_OPEN 16
+
 static void put_text(FILE *out, const char *text) {
     for (; *text; text++)
         if (strchr("<>&\"'", *text))
@@ -56,8 +59,11 @@ static void put_table(FILE *out, const json_t *table) {
     const json_t *columns = json_object_get(table, "columns"),
                  *rows = json_object_get(table, "rows");
     const bool matrix = json_object_get(table, "matrix") != NULL;
+    const bool folds = !matrix && json_array_size(rows) > MOST_ROWS_OPEN;
+    if (folds)
+        fprintf(out, "<details><summary>%zu rows</summary>", json_array_size(rows));
     fprintf(out, "<div class=\"scroll\"><table class=\"%s\">\n",
-            matrix    ? "matrix"
+            matrix    ? (json_array_size(rows) > MOST_ROWS_OPEN ? "matrix dense" : "matrix")
             : columns ? "list"
                       : "facts");
     for (size_t c = 0; c < json_array_size(columns); c++) {
@@ -79,7 +85,7 @@ static void put_table(FILE *out, const json_t *table) {
             put_matrix_row(out, row, i + 1);
         fputs("</tr>\n", out);
     }
-    fputs("</table></div>\n", out);
+    fprintf(out, "</table></div>%s\n", folds ? "</details>" : "");
 }
 
 enum { CHART_LEFT = 64, CHART_WIDTH = 600, CHART_BOTTOM = 250, CHART_HEIGHT = 220 };

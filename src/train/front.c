@@ -10,6 +10,7 @@
 #define MOST_SIGNAL_CHANNELS 9
 /* All columns share one int8 scale, so one with rare large values must not dwarf the others. */
 #define MOST_DEVIATIONS 8
+#define LEAST_FLOAT_STEPS 64
 
 shape input_shape_for(const tempr_context *ctx, const tempr_data *data) {
     const char *given = data->from_pictures ? "last" : ctx->options->channels;
@@ -58,7 +59,8 @@ static tempr_status standardize(tempr_context *ctx, const feed *f, row_list rows
         }
     }
     for (size_t c = 0; c < channels; c++) {
-        spread[c] = fmax(sqrt(spread[c] / seen), fmax(high[c] - mean[c], mean[c] - low[c]) / MOST_DEVIATIONS);
+        spread[c] = fmax(sqrt(spread[c] / seen),
+                         fmax(high[c] - mean[c], mean[c] - low[c]) / MOST_DEVIATIONS);
         spread[c] = spread[c] > 1e-30 ? spread[c] : 1;
     }
     for (size_t i = channels; i < model->low.count; i++)
@@ -66,12 +68,37 @@ static tempr_status standardize(tempr_context *ctx, const feed *f, row_list rows
     return TEMPR_OK;
 }
 
+/* A model's input is float32, in which a large offset can swallow all of a column's variation. */
+static tempr_status check_precision(tempr_context *ctx, const tempr_data *data,
+                                    const tempr_model *model) {
+    const size_t channels = model->scaling.mean.count, size = shape_count(&data->shape);
+    for (size_t c = 0; data->type != TEMPR_FLOAT32 &&
+                       channels == (size_t)shape_last(&data->shape) && c < channels;
+         c++) {
+        const double low = model->low.items[c], high = model->high.items[c],
+                     first = element_get(data->samples, data->type, c);
+        for (size_t i = c;
+             high - low < LEAST_FLOAT_STEPS * FLT_EPSILON * fabs(low) && i < data->count * size;
+             i += channels)
+            if (fabs(element_get(data->samples, data->type, i) - first) >
+                64 * DBL_EPSILON * fabs(first))
+                return FAIL(
+                    ctx, TEMPR_BAD_DATA,
+                    "column %zu varies too little around %g for float32 to tell its values apart; "
+                    "subtract that offset, or leave the column out",
+                    c, first);
+    }
+    return TEMPR_OK;
+}
+
 tempr_status fit_front(tempr_context *ctx, const tempr_data *data, row_list rows,
                        tempr_model *model) {
     feed f;
     TRY(feed_open_scaled(ctx, model, data, (input_scaling){0}, &f));
-    if (type_size(data->type) > 1 || graph_input(&model->graph)->shape.rank == 1)
-        return standardize(ctx, &f, rows, model);
+    if (type_size(data->type) > 1 || graph_input(&model->graph)->shape.rank == 1) {
+        TRY(standardize(ctx, &f, rows, model));
+        return check_precision(ctx, data, model);
+    }
     /* One gain folds into the first layer, so that an int8 model can take these bytes as they are.
      */
     model->scaling.scale = 1 / type_highest(data->type);

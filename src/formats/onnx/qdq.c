@@ -43,32 +43,78 @@ static tempr_status read_quantize_node(onnx_reader *r, const Onnx__Node *n) {
     return read_quantized_format(r, n, r->is_unsigned, &r->format);
 }
 
-static tempr_status dequantize_constant(onnx_reader *r, const constant *stored) {
-    constant *c;
-    NEW(&r->ctx->scratch, c, 1);
-    *c = (constant){.shape = stored->shape, .type = TEMPR_FLOAT32, .stored = stored};
+/* Reads the scales of `c`, and how many neighbouring values share each. */
+static tempr_status read_channels(onnx_reader *r, constant *c, size_t *run) {
+    int32_t strides[MAX_RANK];
     TRY(read_parameters(r, r->at, &c->scale, &c->zero));
-    const size_t channels = shape_count(&c->scale->shape), count = shape_count(&c->shape);
-    int32_t strides[MAX_RANK] = {1};
-    if (channels > 1) {
-        c->axis = (int)integer_attribute(r->at, "axis", 1);
-        c->axis += c->axis < 0 ? c->shape.rank : 0;
-        if (c->axis < 0 || c->axis >= c->shape.rank || (size_t)c->shape.dims[c->axis] != channels)
-            return FAIL(r->ctx, TEMPR_BAD_MODEL, "its scales do not match the axis that it names");
-        shape_strides(&c->shape, strides);
-    }
+    const size_t channels = shape_count(&c->scale->shape);
+    *run = MAX(shape_count(&c->shape), 1);
+    if (channels == 1)
+        return TEMPR_OK;
+    c->axis = (int)integer_attribute(r->at, "axis", 1);
+    c->axis += c->axis < 0 ? c->shape.rank : 0;
+    if (c->axis < 0 || c->axis >= c->shape.rank || (size_t)c->shape.dims[c->axis] != channels)
+        return FAIL(r->ctx, TEMPR_BAD_MODEL, "its scales do not match the axis that it names");
+    shape_strides(&c->shape, strides);
+    *run = (size_t)strides[c->axis];
+    return TEMPR_OK;
+}
+
+static float scale_at(const constant *c, size_t channel) {
+    return ((const float *)c->scale->data)[channel % shape_count(&c->scale->shape)];
+}
+
+static float zero_at(const constant *c, size_t channel) {
+    return c->zero ? (float)element_get(c->zero->data, c->zero->type,
+                                        channel % shape_count(&c->zero->shape))
+                   : 0;
+}
+
+static tempr_status dequantize_constant(onnx_reader *r, const constant *stored) {
+    const size_t count = shape_count(&stored->shape);
+    constant *c;
+    float *real;
+    size_t run;
+    NEW(&r->ctx->scratch, c, 1);
+    NEW(&r->ctx->scratch, real, count);
+    *c = (constant){stored->shape, TEMPR_FLOAT32, real, stored};
+    TRY(read_channels(r, c, &run));
     if (!type_is_integer(stored->type) || (c->zero && c->zero->type != stored->type))
         return FAIL(r->ctx, TEMPR_BAD_MODEL,
                     "its data and zero point are not integers of one type");
-    float *real;
-    NEW(&r->ctx->scratch, real, count);
     elements_to_float(real, stored->data, stored->type, count);
-    for (size_t i = 0, channel = 0; i < count; channel = channel + 1 < channels ? channel + 1 : 0) {
-        const float zero = c->zero ? (float)element_get(c->zero->data, c->zero->type, channel) : 0;
-        for (const size_t end = i + (channels > 1 ? (size_t)strides[c->axis] : count); i < end; i++)
-            real[i] = (real[i] - zero) * ((const float *)c->scale->data)[channel];
+    for (size_t first = 0; first < count; first += run) {
+        const float zero = zero_at(c, first / run), scale = scale_at(c, first / run);
+        for (size_t i = first; i < first + run; i++)
+            real[i] = (real[i] - zero) * scale;
     }
-    c->data = real;
+    r->result.constant = c;
+    return TEMPR_OK;
+}
+
+tempr_status fold_quantize(onnx_reader *r) {
+    const constant *real;
+    constant *c;
+    uint8_t *stored;
+    size_t run;
+    TRY(onnx_constant(r, input_name(r->at, 0), &real));
+    if (!real)
+        return FAIL(r->ctx, TEMPR_BAD_MODEL, "it has no input");
+    NEW(&r->ctx->scratch, c, 1);
+    NEW(&r->ctx->scratch, stored, shape_count(&real->shape));
+    *c = (constant){real->shape, .data = stored};
+    TRY(read_channels(r, c, &run));
+    c->type = c->zero                                                    ? c->zero->type
+              : integer_attribute(r->at, "output_dtype", 0) == ONNX_INT8 ? TEMPR_INT8
+                                                                         : TEMPR_UINT8;
+    if (real->type != TEMPR_FLOAT32 || type_size(c->type) != 1)
+        return FAIL(r->ctx, TEMPR_UNSUPPORTED, "it does not go from float32 to 8 bits");
+    for (size_t i = 0; i < shape_count(&c->shape); i++) {
+        const double steps =
+            (double)trt_round(((const float *)real->data)[i] / scale_at(c, i / run), true) +
+            zero_at(c, i / run);
+        element_set(stored, c->type, i, CLAMP(steps, type_lowest(c->type), type_highest(c->type)));
+    }
     r->result.constant = c;
     return TEMPR_OK;
 }
@@ -95,7 +141,7 @@ tempr_status import_quantize(onnx_reader *r) {
     onnx_value in;
     TRY(onnx_find(r, input_name(r->at, 0), &in));
     if (in.constant)
-        return FAIL(r->ctx, TEMPR_UNSUPPORTED, "it quantises weights at run time; fold them first");
+        return FAIL(r->ctx, TEMPR_UNSUPPORTED, "its scale is computed, not stored");
     if (r->graph->rounding != ROUNDING_TFLM)
         TRY(dequantize_now(r, &in));
     TRY(read_quantize_node(r, r->at));
@@ -110,13 +156,9 @@ static bool is_stored_int8(const constant *c) {
 static bool is_centred(const constant *c) {
     const double centre = c->stored->type == TEMPR_UINT8 ? 128 : 0;
     for (size_t i = 0; i < shape_count(&c->scale->shape); i++)
-        if ((c->zero ? element_get(c->zero->data, c->zero->type, i) : 0) != centre)
+        if (zero_at(c, i) != centre)
             return false;
     return true;
-}
-
-static float scale_at(const constant *c, size_t channel) {
-    return ((const float *)c->scale->data)[channel % shape_count(&c->scale->shape)];
 }
 
 static tempr_status linear_fits_int8(onnx_reader *r, float in_scale, const char *bias_name,

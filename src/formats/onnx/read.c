@@ -51,7 +51,7 @@ static const onnx_operator operators[] = {
     {"Neg", NULL, import_composite, fold_elementwise},
     {"PRelu", NULL, import_prelu},
     {"Pad", &op_pad, import_pad},
-    {"QuantizeLinear", NULL, import_quantize},
+    {"QuantizeLinear", NULL, import_quantize, fold_quantize},
     {"ReduceMax", &op_max_pool, import_reduce},
     {"ReduceMean", &op_mean, import_reduce},
     {"ReduceProd", .fold = fold_product},

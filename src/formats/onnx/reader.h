@@ -94,6 +94,7 @@ tempr_status read_quantized_format(onnx_reader *r, const Onnx__Node *n, bool is_
                                    number_format *format);
 /* Decides whether the current node runs in int8, and if so absorbs the nodes up to its Q. */
 tempr_status plan_fusion(onnx_reader *r, const char **result_name);
+tempr_status fold_quantize(onnx_reader *r);
 tempr_status import_quantize(onnx_reader *r);
 tempr_status import_dequantize(onnx_reader *r);
 

@@ -1,0 +1,164 @@
+"""ONNX as other tools write it: PyTorch's two exporters, ONNX Runtime's quantiser, skl2onnx."""
+
+import hashlib
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+import torch
+from harness import onnx_runtime_outputs, predict_raw, probe, refusal, run_exported, shared, tempr
+from onnxruntime import quantization
+from test_pytorch import CLASSES, assert_close, batch, input_gradient
+from torch import nn
+from torch.nn import functional as f
+
+SHAPE = (4, 7, 6)
+
+
+class Around(nn.Module):
+    """A function, between a convolution and a dense layer."""
+
+    def __init__(self, middle):
+        super().__init__()
+        self.first, self.middle, self.last = nn.Conv2d(4, 4, 1), middle, nn.LazyLinear(CLASSES)
+
+    def forward(self, x):
+        x = self.middle(self.first(x) * 3)
+        return self.last(x.reshape(x.size(0), -1))
+
+
+MIDDLES = {
+    "arithmetic": lambda: lambda x: (1 - x) / (2 + x.abs()) - (x - 0.3) / 7 + (-x),
+    "leaks": lambda: lambda x: f.leaky_relu(x, 0.2) + f.elu(x, 0.7),
+    "gates": lambda: lambda x: f.hardswish(x) + f.hardsigmoid(x) + f.silu(x),
+    "gelu": lambda: lambda x: f.gelu(x) - f.gelu(x * 0.5, approximate="tanh"),
+    "prelu": lambda: nn.PReLU(4),
+    "log_softmax": lambda: nn.LogSoftmax(1),
+    "slices": lambda: lambda x: x[:, 1:, ::2, -4:-1] + x[:, :3, 2].unsqueeze(2)[..., :3],
+    "splits": lambda: (
+        lambda x: (
+            torch.cat(x.split([1, 3], 1)[::-1], 1) * x.chunk(2, 3)[1].mean((1, 2, 3), keepdim=True)
+        )
+    ),
+    "pads": lambda: (
+        lambda x: f.pad(f.pad(f.pad(x, (1, 2)), (2, 1, 3, 0), "reflect"), (1, 0, 1, 2), "replicate")
+    ),
+    "nearest": lambda: lambda x: f.interpolate(f.interpolate(x, scale_factor=2), (9, 17)),
+    "bilinear": lambda: nn.Upsample(scale_factor=(2, 1.5), mode="bilinear"),
+    "corners": lambda: nn.Upsample((10, 4), mode="bilinear", align_corners=True),
+    "transposed": lambda: nn.ConvTranspose2d(
+        4, 6, (3, 2), (2, 3), (1, 0), (1, 2), 2, dilation=(1, 2)
+    ),
+    "transposed_1d": lambda: nn.Sequential(nn.Flatten(2), nn.ConvTranspose1d(4, 3, 2, 2, 2)),
+}
+
+
+def export(middle, count=8, **options):
+    torch.manual_seed(0)
+    model = Around(middle())
+    x, y = batch(SHAPE, count)
+    model(x)
+    torch.onnx.export(model.eval(), (x[:1],), "model.onnx", input_names=["x"], **options)
+    return model, x, y
+
+
+@pytest.mark.parametrize("name", MIDDLES)
+def test_pytorch_layers(name):
+    for options in {"dynamo": False, "dynamic_axes": {"x": {0: "batch"}}}, {"dynamo": True}:
+        model, x, y = export(MIDDLES[name], **options)
+        assert_close(predict_raw("model.onnx", x.numpy()), model(x), 2e-5)
+        probe("gradient", "model.onnx", "data.npz", "gradient.npy")
+        assert_close(np.load("gradient.npy"), input_gradient(model, x, y), 5e-5)
+        probe("mutate-model", "model.onnx", "mutant", 150)
+
+    tempr("export", "model.onnx", "-o", "saved.onnx")
+    onnx.checker.check_model("saved.onnx", full_check=True)
+    for outputs in onnx_runtime_outputs, predict_raw, run_exported:
+        assert_close(outputs("saved.onnx", x.numpy()), model(x), 2e-5)
+
+    tempr("compress", "model.onnx", "data.npz", "-o", "int8.onnx")
+    tempr("predict", "int8.onnx", "data.npz", "-o", "out.npy")
+    assert_close(np.load("out.npy"), model(x), 0.1)
+    raw = (x.numpy() * 30).astype(np.int8)
+    np.testing.assert_array_equal(run_exported("int8.onnx", raw), predict_raw("int8.onnx", raw))
+
+
+def test_weights_in_a_separate_file():
+    export(nn.ReLU)
+    files = Path("model.onnx"), Path("model.onnx.data")
+    whole = b"".join(file.read_bytes() for file in files)
+    assert tempr("inspect", files[0])["sha256"] == hashlib.sha256(whole).hexdigest()
+    files[1].write_bytes(files[1].read_bytes()[:-9])
+    assert "model.onnx.data, are truncated" in refusal("inspect", files[0])
+    files[1].unlink()
+    assert "model.onnx.data: No such file" in refusal("inspect", files[0])
+    files[0].write_bytes(files[0].read_bytes().replace(b"model.onnx.data", b"../outside.data"))
+    assert "outside the model's folder" in refusal("inspect", files[0])
+
+
+class Residual(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.body = nn.Conv2d(4, 4, 3, padding=1)
+
+    def forward(self, x):
+        x = (self.body(x).relu() + x).relu()
+        return f.avg_pool2d(torch.cat([f.leaky_relu(x - 1), x.sigmoid() * x], 1), 2)
+
+
+class Rows(quantization.CalibrationDataReader):
+    def __init__(self, x):
+        self.rows = iter(x.numpy())
+
+    def get_next(self):
+        return next(({"x": row[None]} for row in self.rows), None)
+
+
+@pytest.mark.parametrize("form", ["QDQ", "QOperator"])
+@pytest.mark.parametrize(
+    ("activations", "weights", "per_channel"),
+    [("QUInt8", "QInt8", True), ("QInt8", "QInt8", False), ("QUInt8", "QUInt8", False)],
+)
+def test_onnx_runtimes_quantiser(form, activations, weights, per_channel):
+    model, x, y = export(Residual, 100, dynamo=False)
+    types = quantization.QuantType
+    quantization.quantize_static(
+        "model.onnx",
+        "int8.onnx",
+        Rows(x),
+        quantization.QuantFormat[form],
+        per_channel=per_channel,
+        activation_type=types[activations],
+        weight_type=types[weights],
+        reduce_range=True,
+    )
+    wanted = onnx_runtime_outputs("int8.onnx", x.numpy())
+    got = predict_raw("int8.onnx", x.numpy())
+    assert np.mean(got == wanted) > 0.97 and np.abs(got - wanted).max() < 0.02 * np.ptp(wanted)
+    tempr("export", "int8.onnx", "-o", "saved.onnx")
+    np.testing.assert_array_equal(predict_raw("saved.onnx", x.numpy()), got)
+
+    # The quantiser leaves a ReLU only as the saturation of a Q, which the gradient must respect.
+    probe("gradient", "int8.onnx", "data.npz", "gradient.npy")
+    ours, theirs = torch.tensor(np.load("gradient.npy")), input_gradient(model, x, y)
+    assert f.cosine_similarity(ours.flatten(), theirs.flatten(), 0) > 0.97
+
+
+def test_a_symmetric_input_does_not_settle_the_scaling():
+    _, x, _ = export(nn.ReLU, dynamo=False)
+    options = {"ActivationSymmetric": True}
+    quantization.quantize_static(
+        "model.onnx", "int8.onnx", Rows(x.clamp(0, 1)), extra_options=options
+    )
+    np.save("pixels", (x.clamp(0, 1) * 255).byte())
+    assert "two scalings" in refusal("predict", "int8.onnx", "pixels.npy")
+
+
+def test_scikit_learns_label_tail():
+    model = shared("models/onnx/stroke_mlp_skl2onnx.onnx")
+    x = np.random.default_rng(0).normal(size=(200, 16)).astype(np.float32)
+    labels, maps = onnxruntime.InferenceSession(model).run(None, {"float_input": x})
+    np.testing.assert_allclose(predict_raw(model, x), [list(m.values()) for m in maps], atol=1e-5)
+    assert tempr("predict", model, "raw_in.npy")["predictions"] == [str(label) for label in labels]
