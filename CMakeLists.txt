@@ -3,6 +3,7 @@ project(tempr VERSION 0.1.0 LANGUAGES C)
 
 option(TEMPR_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(TEMPR_CORE_ONLY "Build only what needs no other library, for cross-compiled tests" OFF)
+option(TEMPR_FUZZ "Build the libFuzzer target; needs clang" OFF)
 option(TEMPR_TESTS "Build the tests" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -37,6 +38,11 @@ file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS
 list(FILTER core_sources EXCLUDE REGEX "base/json\\.c$")
 add_library(tempr_core OBJECT ${core_sources} src/kernels/dispatch.c)
 target_link_libraries(tempr_core PUBLIC tempr_internal)
+if(TEMPR_FUZZ) # not the kernels: coverage there is slow, and says nothing about parsing
+  target_compile_options(tempr_core PRIVATE -fsanitize=fuzzer-no-link)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+  add_link_options(-fsanitize=fuzzer-no-link)
+endif()
 set(core_objects $<TARGET_OBJECTS:tempr_core> ${kernel_objects})
 
 if(NOT TEMPR_CORE_ONLY)

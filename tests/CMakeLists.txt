@@ -18,3 +18,11 @@ foreach(program probe test_base test_api test_allocation)
   endif()
 endforeach()
 target_link_options(test_allocation PRIVATE -Wl,--wrap=calloc,--wrap=realloc)
+
+# Always compiled, so that it is linted; only clang can link it.
+add_library(fuzz_target OBJECT fuzz.c)
+target_link_libraries(fuzz_target PRIVATE tempr_internal)
+if(TEMPR_FUZZ)
+  add_executable(fuzz $<TARGET_OBJECTS:fuzz_target>)
+  target_link_libraries(fuzz PRIVATE tempr_static -fsanitize=fuzzer)
+endif()

@@ -10,11 +10,9 @@
 #include "formats/model_file.h"
 #include "graph/passes.h"
 #include "infer/classify.h"
-#include "tempr/tempr.h"
+#include "survives.h"
 #include "train/notation.h"
 #include "train/trainer.h"
-
-#define MOST_MACS_RUN 50000000
 
 typedef struct {
     tempr_model *model, *frozen;
@@ -74,41 +72,6 @@ static tempr_status take_steps(tempr_context *ctx, subject *s, bool adam, const 
     TRY(model_create(&s->frozen));
     TRY(graph_copy_frozen(ctx, &s->frozen->graph, &s->model->graph));
     return model_write(ctx, s->frozen, path);
-}
-
-static void exercise(tempr_context *ctx, const tempr_model *model) {
-    const graph *g = &model->graph;
-    size_t work = graph_total_cost(g).macs;
-    engine *e;
-    for (size_t i = 0; i < g->tensor_count; i++)
-        work += 16 * tensor_size(&g->tensors[i]);
-    if (work < MOST_MACS_RUN &&
-        engine_create(ctx, &ctx->scratch, g, ENGINE_INPUT_GRADIENT, &e) == TEMPR_OK) {
-        workspace_forward(e->workspaces, 1, (rng){0});
-        workspace_backward(e->workspaces, 1, (rng){0}, NULL);
-    }
-}
-
-/* Returns whether the file was accepted, or refused with a message. */
-static bool survives(tempr_context *ctx, bool is_model, const char *path) {
-    tempr_model *model = NULL;
-    tempr_data *data = NULL;
-    tempr_result *result = NULL;
-    const bool refused = is_model ? tempr_model_load(ctx, path, &model) ||
-                                        tempr_inspect_model(ctx, model, NULL, &result)
-                                  : tempr_data_load(ctx, &path, 1, NULL, &data) ||
-                                        tempr_inspect_data(ctx, data, NULL, &result);
-    const bool explained =
-        !refused || (*tempr_message(ctx) && !strstr(tempr_message(ctx), "out of memory"));
-    if (model && !refused) {
-        call_begin(ctx, NULL);
-        exercise(ctx, model);
-        call_end(ctx, TEMPR_OK);
-    }
-    tempr_result_free(result);
-    tempr_data_free(data);
-    tempr_model_free(model);
-    return explained;
 }
 
 static tempr_status mutate(tempr_context *ctx, bool is_model, char **arguments, subject *s) {

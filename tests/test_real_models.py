@@ -172,4 +172,4 @@ def test_person_detection_opens_despite_its_odd_bias_axis():
 def test_custom_operators_are_all_listed():
     model = shared("models/tflite-micro/micro_speech/audio_preprocessor_int8.tflite")
     message = refusal("inspect", model)
-    assert all(name in message for name in ("SignalWindow", "SignalRfft", "STRIDED_SLICE"))
+    assert all(name in message for name in ("SignalWindow", "SignalRfft", "RESHAPE on int16"))

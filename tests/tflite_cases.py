@@ -5,7 +5,7 @@ import numpy as np
 from tflite_micro.tensorflow.lite.micro.python import schema_py_generated as schema
 
 SAME, VALID = 0, 1
-TYPES = {"float32": 0, "int32": 2, "int8": 9}
+TYPES = {"float32": 0, "float16": 1, "int32": 2, "int8": 9}
 
 
 class Model:
@@ -68,7 +68,8 @@ class Model:
 
     def op(self, name, inputs, shape, options=None, form=None, dtype=None, **fields):
         code = schema.OperatorCodeT()
-        code.builtinCode = code.deprecatedBuiltinCode = getattr(schema.BuiltinOperator, name)
+        code.builtinCode = getattr(schema.BuiltinOperator, name)
+        code.deprecatedBuiltinCode = min(code.builtinCode, 127)
         operator = schema.OperatorT()
         operator.opcodeIndex, operator.inputs = len(self.file.operatorCodes), inputs
         operator.outputs = self.graph.outputs = [self.tensor((1, *shape), form, dtype)]
@@ -171,6 +172,85 @@ def conversions(m):
     m.op("QUANTIZE", [x], (200,), dtype="int8")
 
 
+def slices(m):
+    x = m.input(6, 7, 4)
+    form = m.format_of(x)
+    ranges = [m.integers(v) for v in ([0, -2, 1, 0], [0, 0, 6, 3], [1, -2, 2, 1])]
+    x = m.op("STRIDED_SLICE", [x, *ranges], (3, 3, 3), "StridedSlice", form, endMask=0b0011)
+    x = m.op(
+        "SLICE", [x, m.integers([0, 1, 0, 1]), m.integers([1, 2, -1, 2])], (2, 3, 2), "Slice", form
+    )
+    ranges = [m.integers(v) for v in ([0, 0, -1, 0], [1, 2, 0, 2], [1, 1, 1, 1])]
+    m.op("STRIDED_SLICE", [x, *ranges], (2, 2), "StridedSlice", form, shrinkAxisMask=0b0100)
+
+
+def split(m, name):
+    x = m.input(2, 5, 6)
+    form, axis = m.format_of(x), m.tensor((), dtype="int32", data=3)
+    inputs, shapes, options, fields = {
+        "SPLIT": ([axis, x], [(2, 5, 3)] * 2, "Split", {"numSplits": 2}),
+        "SPLIT_V": (
+            [x, m.integers([2, 4]), axis],
+            [(2, 5, 2), (2, 5, 4)],
+            "SplitV",
+            {"numSplits": 2},
+        ),
+        "UNPACK": ([x], [(5, 6)] * 2, "Unpack", {"num": 2, "axis": 1}),
+    }[name]
+    parts = [
+        m.op(name, inputs, shapes[0], options, form, **fields),
+        m.tensor((1, *shapes[1]), form),
+    ]
+    m.graph.operators[-1].outputs = parts
+    joined = (*shapes[0][:-1], shapes[0][-1] + shapes[1][-1])
+    m.op("CONCATENATION", parts[::-1], joined, "Concatenation", form, axis=-1)
+
+
+def resize(m, name, options):
+    x = m.input(4, 5, 3)
+    mode = m.random.integers(3)
+    fields = {"alignCorners": mode == 1, "halfPixelCenters": mode == 2 and "BILINEAR" in name}
+    m.op(name, [x, m.integers([8, 7])], (8, 7, 3), options, m.format_of(x), **fields)
+
+
+def mirror_pad(m):
+    x = m.input(4, 5, 3)
+    pads = m.integers([[0, 0], [2, 1], [0, 3], [0, 0]])
+    m.op("MIRROR_PAD", [x, pads], (7, 8, 3), "MirrorPad", m.format_of(x))
+
+
+def transposed_conv(m):
+    x = m.input(4, 5, 3)
+    size, stride, padding = (
+        m.random.integers(2, 5, 2),
+        m.random.integers(1, 3, 2),
+        m.random.integers(2),
+    )
+    out = np.array([4, 5]) * stride + (size - stride) * (padding == VALID)
+    weights, bias = m.parameters(x, (6, *size, 3), 0)
+    inputs = [m.integers([1, *out, 6]), weights, x, bias]
+    fields = {"padding": padding, "strideH": stride[0], "strideW": stride[1]}
+    m.op("TRANSPOSE_CONV", inputs, (*out, 6), "TransposeConv", **fields)
+
+
+def computed_reshape(m):
+    """As Keras converts a Reshape layer."""
+    x = m.input(4, 6)
+
+    def on_shapes(name, inputs, shape, options, **fields):
+        result = m.op(name, inputs, (), options, dtype="int32", **fields)
+        m.graph.tensors[result].shape = shape
+        return result
+
+    dims = on_shapes("SHAPE", [x], [3], "Shape")
+    ranges = [m.integers([v]) for v in (0, 1, 1)]
+    batch = on_shapes("STRIDED_SLICE", [dims, *ranges], [], "StridedSlice", shrinkAxisMask=1)
+    rest = m.tensor((), dtype="int32", data=24)
+    target = on_shapes("PACK", [batch, rest], [2], "Pack", valuesCount=2)
+    x = m.op("RESHAPE", [x, target], (24,), "Reshape", m.format_of(x))
+    m.op("RELU", [x], (24,))
+
+
 UNIT = {"strideH": 1, "strideW": 1, "dilationHFactor": 1, "dilationWFactor": 1}
 PROBABILITY = 1 / 256, -128
 
@@ -200,11 +280,30 @@ CASES = {
     "softmax": lambda m: unary(m, "SOFTMAX", PROBABILITY, "Softmax", beta=1.0),
     "softmax_beta": lambda m: unary(m, "SOFTMAX", PROBABILITY, "Softmax", beta=2.7),
     "moves": moves,
-    "conversions": conversions,
+    "sub": lambda m: binary(m, "SUB", "same"),
+    "sub_constant": lambda m: binary(m, "SUB", (6,)),
+    "leaky_relu": lambda m: unary(m, "LEAKY_RELU", None, "LeakyRelu", alpha=0.2),
+    "elu": lambda m: unary(m, "ELU"),
+    "hard_swish": lambda m: unary(m, "HARD_SWISH", (m.random.uniform(0.02, 0.1), -100)),
+    "slices": slices,
+    "split": lambda m: split(m, "SPLIT"),
+    "split_sized": lambda m: split(m, "SPLIT_V"),
+    "unpack": lambda m: split(m, "UNPACK"),
+    "nearest": lambda m: resize(m, "RESIZE_NEAREST_NEIGHBOR", "ResizeNearestNeighbor"),
+    "mirror_pad": mirror_pad,
+    "transposed_conv": transposed_conv,
+    "computed_reshape": computed_reshape,
+}
+INT8_CASES = CASES | {"conversions": conversions}
+FLOAT_CASES = CASES | {
+    "div": lambda m: m.op("DIV", [m.input(4, 6), m.tensor([6], data=range(1, 7))], (4, 6), "Div"),
+    "prelu": lambda m: m.op("PRELU", [m.input(3, 4, 6), m.constant((1, 1, 6))], (3, 4, 6)),
+    "log_softmax": lambda m: unary(m, "LOG_SOFTMAX"),
+    "bilinear": lambda m: resize(m, "RESIZE_BILINEAR", "ResizeBilinear"),
 }
 
 
 def build(name, seed, int8):
     model = Model(seed, int8)
-    CASES[name](model)
+    (INT8_CASES if int8 else FLOAT_CASES)[name](model)
     return model.save(f"{name}.tflite")

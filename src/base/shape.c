@@ -1,6 +1,7 @@
 #include "base/shape.h"
 
 #include <float.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -183,4 +184,12 @@ void elements_to_float(float *restrict to, const void *restrict from, tempr_type
         EACH_TYPE(X)
 #undef X
     }
+}
+
+float float_from_half(uint16_t bits) {
+    const int exponent = bits >> 10 & 31, fraction = bits & 1023;
+    const float size =
+        exponent == 31 ? NAN
+                       : ldexpf((float)(fraction + (exponent ? 1024 : 0)), MAX(exponent, 1) - 25);
+    return bits >> 15 ? -size : size;
 }

@@ -1,5 +1,4 @@
 /* Reads NumPy's .npy: a signature, a Python dictionary of type, order and shape, then values. */
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <wchar.h>
@@ -83,14 +82,6 @@ static tempr_status read_texts(tempr_context *ctx, const header *h, size_t total
     return TEMPR_OK;
 }
 
-static float from_half(uint16_t bits) {
-    const int exponent = bits >> 10 & 31, fraction = bits & 1023;
-    const float size =
-        exponent == 31 ? NAN
-                       : ldexpf((float)(fraction + (exponent ? 1024 : 0)), MAX(exponent, 1) - 25);
-    return bits >> 15 ? -size : size;
-}
-
 static tempr_status read_numbers(tempr_context *ctx, const header *h, size_t total, array *a) {
     const void *stored = a->data;
     for (a->type = 0; a->type <= TEMPR_FLOAT64; a->type++)
@@ -105,7 +96,7 @@ static tempr_status read_numbers(tempr_context *ctx, const header *h, size_t tot
     ALLOCATE(a->data, arena_alloc(&ctx->scratch, total, type_size(a->type)));
     for (size_t i = 0; i < total; i++)
         if (half)
-            ((float *)a->data)[i] = from_half(((const uint16_t *)stored)[i]);
+            ((float *)a->data)[i] = float_from_half(((const uint16_t *)stored)[i]);
         else if (h->item_bytes == 4)
             ((int64_t *)a->data)[i] = ((const uint32_t *)stored)[i];
         else if ((((int64_t *)a->data)[i] = ((const int64_t *)stored)[i]) < 0)

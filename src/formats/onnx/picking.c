@@ -107,7 +107,7 @@ static tempr_status resize_rule(onnx_reader *r, int32_t in, double length, doubl
         return FAIL(r->ctx, TEMPR_BAD_MODEL, "it resizes an axis to %g", length);
     *rule = (resizing){(int32_t)length, 1 / scale, 0.5 / scale - 0.5, RESIZE_LINEAR};
     if (text_attribute_is(r->at, key, "align_corners"))
-        rule->offset = 0, rule->step = length > 1 ? (in - 1) / (in * scale - 1) : 0;
+        rule->offset = 0, rule->step = length > 1 ? (in - 1) / (length - 1) : 0;
     else if (legacy || text_attribute_is(r->at, key, "asymmetric"))
         rule->offset = 0;
     else if (text_attribute_is(r->at, key, "pytorch_half_pixel"))

@@ -35,11 +35,30 @@ tempr_status tflite_describe(tflite_reader *r, int64_t index, file_tensor *t) {
     if (flat_child(table, TENSOR_SPARSITY).at)
         return FAIL(r->ctx, TEMPR_UNSUPPORTED, "a tensor is stored in sparse form");
     *t = (file_tensor){.rank = (int)dims.count};
-    for (size_t i = 0; i < dims.count; i++)
-        t->dims[i] = (int32_t)flat_integer_at(dims, i);
+    for (size_t i = 0; i < dims.count; i++) {
+        const int64_t length = flat_integer_at(dims, i);
+        t->dims[i] = (int32_t)CLAMP(length, -1, MAX_ELEMENTS + 1);
+    }
     if (buffer)
         t->data = flat_vector_of(flat_table_at(r->buffers, buffer), 0, 1);
+    if (r->widened[index].bytes.size)
+        t->data = (flat_vector){&r->widened[index], 0, r->widened[index].bytes.size, 1};
     return read_format(r, table, t);
+}
+
+tempr_status tflite_widen(tflite_reader *r, int64_t from, int64_t to) {
+    const size_t buffer =
+        (uint32_t)flat_integer(flat_table_at(r->tensors, (size_t)from), TENSOR_BUFFER, 4, 0);
+    flat_vector halves = flat_vector_of(flat_table_at(r->buffers, buffer), 0, 1);
+    file_tensor t;
+    float *values;
+    TRY(tflite_describe(r, to, &t));
+    halves = (flat_vector){halves.buffer, halves.at, halves.count / 2, 2};
+    NEW(&r->ctx->scratch, values, halves.count);
+    for (size_t i = 0; i < halves.count; i++)
+        values[i] = float_from_half((uint16_t)flat_integer_at(halves, i));
+    r->widened[to].bytes = (byte_span){(const uint8_t *)values, halves.count * sizeof(float)};
+    return TEMPR_OK;
 }
 
 static tempr_status trailing_axes(tflite_reader *r, const file_tensor *t, int skipped, shape *of) {
@@ -120,7 +139,7 @@ tempr_status tflite_integers(tflite_reader *r, int64_t index, int32_t *values, s
     *count = shape_count(&of);
     if (*count > most || (t.format.type != TEMPR_INT32 && t.format.type != TEMPR_INT64))
         return FAIL(r->ctx, TEMPR_BAD_MODEL, "its list of axes or sizes is malformed");
-    const flat_vector items = {&r->file, t.data.at, *count, type_size(t.format.type)};
+    const flat_vector items = {t.data.buffer, t.data.at, *count, type_size(t.format.type)};
     for (size_t i = 0; i < *count; i++) {
         const int64_t item = flat_integer_at(items, i);
         values[i] = (int32_t)CLAMP(item, -2 * MAX_ELEMENTS, 2 * MAX_ELEMENTS);

@@ -2,7 +2,7 @@
 
 #include "formats/tflite/reader.h"
 
-#define CUSTOM_CODE 32
+enum { DEQUANTIZE_CODE = 6, CUSTOM_CODE = 32, SHAPE_CODE = 77 };
 
 bool is_tflite(byte_span bytes) {
     return bytes.size >= 8 && memcmp(bytes.data + 4, "TFL3", 4) == 0;
@@ -33,6 +33,22 @@ static int64_t type_at(tflite_reader *r, flat_table entry, int slot, size_t posi
     return flat_integer(table, TENSOR_TYPE, 1, TYPE_FLOAT32);
 }
 
+static int64_t tensor_at(flat_table entry, int slot, size_t position) {
+    return flat_integer_at(flat_vector_of(entry, slot, 4), position);
+}
+
+static bool widens_weights(tflite_reader *r, flat_table entry) {
+    return code_of(r, entry) == DEQUANTIZE_CODE &&
+           type_at(r, entry, OPERATOR_INPUTS, 0) == TYPE_FLOAT16;
+}
+
+/* Every tensor declares its shape, so arithmetic on shapes need not run. */
+static bool computes_shape(tflite_reader *r, flat_table entry) {
+    const int64_t code = code_of(r, entry);
+    return code != CUSTOM_CODE && type_at(r, entry, OPERATOR_OUTPUTS, 0) == TYPE_INT32 &&
+           (code == SHAPE_CODE || type_at(r, entry, OPERATOR_INPUTS, 0) == TYPE_INT32);
+}
+
 /* What stops an operator from running, as it should be listed; "" when nothing does. */
 static const char *obstacle(tflite_reader *r, flat_table entry) {
     static const char *const types[] = {"float32", "float16", "int32", "uint8",
@@ -41,16 +57,20 @@ static const char *obstacle(tflite_reader *r, flat_table entry) {
     const int64_t code = code_of(r, entry);
     const char *name = tflite_operator_name(code);
     const tflite_operator *known = tflite_operator_for(code);
+    if (widens_weights(r, entry) || computes_shape(r, entry))
+        return "";
     if (code == CUSTOM_CODE)
         return text_of(r, code_table(r, entry), CODE_CUSTOM_NAME, name);
     if (!known)
         return name ? name : arena_printf(scratch, "operator code %d", (int)code);
-    const int64_t in = type_at(r, entry, OPERATOR_INPUTS, 0);
+    const int64_t in = type_at(r, entry, OPERATOR_INPUTS, known->data_input);
     const int64_t type =
         in == TYPE_FLOAT32 || in == TYPE_INT8 ? type_at(r, entry, OPERATOR_OUTPUTS, 0) : in;
     if (type != TYPE_FLOAT32 && type != TYPE_INT8)
         return arena_printf(scratch, "%s on %s", name,
                             (uint64_t)type < COUNT_OF(types) ? types[type] : "another type");
+    if (known->floats_only && type == TYPE_INT8)
+        return arena_printf(scratch, "%s on int8", name);
     if (known->op->macs && in == TYPE_FLOAT32 && type_at(r, entry, OPERATOR_INPUTS, 1) != in)
         return arena_printf(scratch, "%s with quantised weights on float data", name);
     return "";
@@ -69,20 +89,38 @@ static tempr_status list_unsupported(tflite_reader *r, flat_vector operators) {
     return refuse_operators(r->ctx, &found);
 }
 
-static tempr_status import_operator(tflite_reader *r, flat_table entry) {
+static tempr_status import_result(tflite_reader *r, flat_table entry, size_t position) {
     const tflite_operator *known = tflite_operator_for(code_of(r, entry));
-    const int64_t output = flat_integer_at(flat_vector_of(entry, OPERATOR_OUTPUTS, 4), 0);
+    const int64_t input = tensor_at(entry, OPERATOR_INPUTS, known->data_input);
+    const int64_t output = tensor_at(entry, OPERATOR_OUTPUTS, position);
     tflite_call call = {.inputs = flat_vector_of(entry, OPERATOR_INPUTS, 4),
+                        .outputs = flat_vector_of(entry, OPERATOR_OUTPUTS, 4),
+                        .output_index = position,
                         .options = flat_child(entry, OPERATOR_OPTIONS),
                         .node = {.op = known->op, .input_count = 1}};
     shape declared;
-    TRY(tflite_describe(r, flat_integer_at(call.inputs, 0), &call.input));
+    TRY(tflite_describe(r, input, &call.input));
     TRY(tflite_describe(r, output, &call.output));
     TRY(tflite_sample_shape(r, &call.output, &declared));
-    TRY(tflite_operand(r, flat_integer_at(call.inputs, 0), &call.node.inputs[0]));
+    TRY(tflite_operand(r, input, &call.result));
+    call.node.inputs[0] = call.result;
     TRY(known->import(r, &call));
-    TRY(graph_reshape(r->ctx, r->graph, &call.result, declared));
+    /* Where TFLM passes stored values on unchanged, they take the output's scale all the same. */
+    const tensor *made = &r->graph->tensors[call.result];
+    if (!format_equal(made->format, call.output.format) || !shape_equal(&made->shape, &declared))
+        TRY(graph_add(r->ctx, r->graph, (node){&op_reshape, {call.result}, 1, .target = declared},
+                      call.output.format, &call.result));
     r->values[output] = call.result;
+    return TEMPR_OK;
+}
+
+static tempr_status import_operator(tflite_reader *r, flat_table entry) {
+    const size_t outputs = flat_vector_of(entry, OPERATOR_OUTPUTS, 4).count;
+    if (widens_weights(r, entry))
+        return tflite_widen(r, tensor_at(entry, OPERATOR_INPUTS, 0),
+                            tensor_at(entry, OPERATOR_OUTPUTS, 0));
+    for (size_t i = 0; !computes_shape(r, entry) && i < outputs; i++)
+        TRY(import_result(r, entry, i));
     return TEMPR_OK;
 }
 
@@ -119,6 +157,7 @@ static tempr_status import_model(tflite_reader *r) {
         return TEMPR_BAD_MODEL;
 
     NEW(&r->ctx->scratch, r->values, r->tensors.count);
+    NEW(&r->ctx->scratch, r->widened, r->tensors.count);
     memset(r->values, -1, r->tensors.count * sizeof *r->values);
     for (size_t i = 0; i < inputs.count; i++)
         TRY_AT(r->ctx, import_input(r, flat_integer_at(inputs, i)), "input %zu", i);
