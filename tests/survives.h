@@ -26,12 +26,13 @@ static inline bool survives(tempr_context *ctx, bool is_model, const char *path)
     tempr_model *model = NULL;
     tempr_data *data = NULL;
     tempr_result *result = NULL;
-    const bool refused = is_model ? tempr_model_load(ctx, path, &model) ||
-                                        tempr_inspect_model(ctx, model, NULL, &result)
-                                  : tempr_data_load(ctx, &path, 1, NULL, &data) ||
-                                        tempr_inspect_data(ctx, data, NULL, &result);
-    const bool explained =
-        !refused || (*tempr_message(ctx) && !strstr(tempr_message(ctx), "out of memory"));
+    tempr_status status = is_model ? tempr_model_load(ctx, path, &model)
+                                   : tempr_data_load(ctx, &path, 1, NULL, &data);
+    if (status == TEMPR_OK)
+        status = is_model ? tempr_inspect_model(ctx, model, NULL, &result)
+                          : tempr_inspect_data(ctx, data, NULL, &result);
+    const bool refused = status != TEMPR_OK;
+    const bool explained = !refused || (*tempr_message(ctx) && status != TEMPR_NO_MEMORY);
     if (model && !refused) {
         call_begin(ctx, NULL);
         exercise(ctx, model);

@@ -13,7 +13,7 @@
 
 /* What file managers leave behind: .DS_Store, ._photo.png, __MACOSX/. */
 static bool is_hidden(const char *path) {
-    for (const char *name = path; name; name = strchr(name, '/'), name += name != NULL)
+    for (const char *name = path; name; name = strchr(name, '/') ? strchr(name, '/') + 1 : NULL)
         if ((name[0] == '.' && name[1] != '/' && name[1] != '.') || !strncmp(name, "__MACOSX/", 9))
             return true;
     return false;

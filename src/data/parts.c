@@ -17,7 +17,8 @@ static tempr_status read_array(tempr_context *ctx, byte_span bytes, array *a) {
 
 static const member *find_array(const container *c, const char *const *names) {
     for (; *names; names++)
-        for (const member *m = c->items; m < c->items + c->count; m++) {
+        for (size_t i = 0; i < c->count; i++) {
+            const member *m = &c->items[i];
             const char *name = base_name(m->path);
             const size_t length = strlen(*names);
             if (!strncasecmp(name, *names, length) && !strcmp(name + length, ".npy"))

@@ -47,6 +47,7 @@ typedef struct {
 typedef struct {
     int32_t columns, zero, low, high;
     bool float_sums;
+    bool modest; /* every sum is under 2^30 in size, and no shift is to the left */
     int32_t *bias, *multipliers, *shifts;
     float *real_scales; /* when set, rounds as ONNX does */
 } requantization;

@@ -4,6 +4,7 @@
  *   vf_fma, vf_min, vf_max       min and max pass on a NaN in their second operand
  *   vf_load_few, vf_store_few    fewer than LANES floats
  *   vi_load_int8, vi_store_int8  widening, and narrowing values that fit
+ *   vi_clamp                     between two vectors
  *   vi_dot                       adds each lane's dot product of two words
  *   vi_multiply_q31              as trt_multiply_q31
  *   vf_inside, vf_keep           to and from one bit for each lane

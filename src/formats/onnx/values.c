@@ -38,7 +38,6 @@ static tempr_status decode_shape(onnx_reader *r, const Onnx__Tensor *source, con
 tempr_status decode_tensor(onnx_reader *r, const Onnx__Tensor *source, const constant **decoded) {
     constant *c;
     NEW(&r->ctx->scratch, c, 1);
-    *decoded = c;
     TRY(decode_shape(r, source, c));
     const size_t count = shape_count(&c->shape), size = type_size(c->type);
     const size_t listed = c->type == TEMPR_FLOAT32   ? source->n_float_data
@@ -53,13 +52,16 @@ tempr_status decode_tensor(onnx_reader *r, const Onnx__Tensor *source, const con
               : c->type == TEMPR_FLOAT64 ? (const void *)source->double_data
               : c->type == TEMPR_INT64   ? (const void *)source->int64_data
                                          : (const void *)source->int32_data;
-    if (source->has_raw_data || size > 1)
+    if (count && (source->has_raw_data || size > 1)) {
+        *decoded = c;
         return TEMPR_OK;
-    uint8_t *bytes;
+    }
+    uint8_t *bytes; /* listed bytes come as 32 bits each */
     NEW(&r->ctx->scratch, bytes, count);
     for (size_t i = 0; i < count; i++)
         bytes[i] = (uint8_t)source->int32_data[i];
     c->data = bytes;
+    *decoded = c;
     return TEMPR_OK;
 }
 

@@ -48,7 +48,12 @@ static tempr_status plan_requantization(layer *l, requantization *r) {
     NEW(l->memory, r->multipliers, channels + MAX_LANES);
     NEW(l->memory, r->shifts, channels + MAX_LANES);
     memcpy(r->bias, layer_input(l, 2)->data, channels * sizeof(int32_t));
+    const double largest_sum =
+        255.0 * 128 * (double)tensor_size(layer_input(l, 1)) / (double)channels;
+    r->modest = true;
     for (size_t c = 0; scales.fixed && c < channels; c++) {
+        r->modest &= scales.fixed[c].shift <= 0 &&
+                     largest_sum + MAX((double)r->bias[c], -(double)r->bias[c]) < 0x1p30;
         r->multipliers[c] = scales.fixed[c].multiplier;
         r->shifts[c] = scales.fixed[c].shift;
     }

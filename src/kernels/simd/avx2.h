@@ -54,6 +54,10 @@ INLINE vi vi_dot(vi activations, vi weights, vi sum) {
     return (vi)((vu)sum + (vu)_mm256_madd_epi16((__m256i)activations, (__m256i)weights));
 }
 
+INLINE vi vi_clamp(vi value, vi low, vi high) {
+    return (vi)_mm256_min_epi32(_mm256_max_epi32((__m256i)value, (__m256i)low), (__m256i)high);
+}
+
 INLINE vi vi_multiply_q31(vi a, vi b) {
     const __m256i half = _mm256_set1_epi64x(1 << 30);
     __m256i even = _mm256_mul_epi32((__m256i)a, (__m256i)b);

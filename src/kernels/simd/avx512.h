@@ -51,6 +51,10 @@ INLINE vi vi_dot(vi activations, vi weights, vi sum) {
     return (vi)_mm512_dpbusd_epi32((__m512i)sum, (__m512i)activations, (__m512i)weights);
 }
 
+INLINE vi vi_clamp(vi value, vi low, vi high) {
+    return (vi)_mm512_min_epi32(_mm512_max_epi32((__m512i)value, (__m512i)low), (__m512i)high);
+}
+
 INLINE vi vi_multiply_q31(vi a, vi b) {
     const __m512i half = _mm512_set1_epi64(1 << 30);
     __m512i even = _mm512_mul_epi32((__m512i)a, (__m512i)b);

@@ -42,6 +42,10 @@ INLINE vi vi_dot(vi activations, vi weights, vi sum) {
 }
 #endif
 
+INLINE vi vi_clamp(vi value, vi low, vi high) {
+    return vminq_s32(vmaxq_s32(value, low), high);
+}
+
 INLINE vi vi_multiply_q31(vi a, vi b) {
     return vqrdmulhq_s32(a, b);
 }

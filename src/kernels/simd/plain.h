@@ -31,6 +31,10 @@ INLINE vi vi_dot(vi activations, vi weights, vi sum) {
     return (vi)((vu)sum + (vu)((products >> 16) + ((vi)((vu)products << 16) >> 16)));
 }
 
+INLINE vi vi_clamp(vi value, vi low, vi high) {
+    return vi_select(value < low, low, vi_select(value > high, high, value));
+}
+
 INLINE vi vi_multiply_q31(vi a, vi b) {
     for (int lane = 0; lane < LANES; lane++)
         a[lane] = trt_multiply_q31(a[lane], b[lane]);
