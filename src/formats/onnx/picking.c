@@ -158,7 +158,7 @@ tempr_status import_resize(onnx_reader *r) {
             continue;
         TRY(onnx_axis(r, named, of.rank, &axis));
         const int32_t in = of.dims[axis];
-        TRY(resize_rule(r, in, by_size ? value : floor((float)(in * value)),
+        TRY(resize_rule(r, in, by_size ? value : floorf((float)(in * value)),
                         by_size ? value / in : value, &rule));
         if (rule.length != in || rule.step != 1)
             TRY(compose_resize(c, r->result.layout.axes[axis], rule));

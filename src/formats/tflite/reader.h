@@ -64,7 +64,7 @@ typedef struct {
 } tflite_call;
 
 typedef struct {
-    int code;
+    int64_t code;
     const op *op;
     tempr_status (*import)(tflite_reader *r, tflite_call *call);
     size_t data_input;

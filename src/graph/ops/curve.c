@@ -35,6 +35,10 @@ static int32_t multiply_q15(int32_t value, trt_scale scale) {
     return (value * multiplier + (1 << 14)) >> 15;
 }
 
+static int32_t shift_16(int32_t value, int32_t left) {
+    return left > 0 ? saturate_16(value * ((int64_t)1 << left)) : trt_shift_rounding(value, -left);
+}
+
 /* TFLM works in 16 bits: the input, in the output's units, times a gate from 0 to 1. */
 static int32_t hard_swish_rule(const node *n, int32_t centred, number_format in,
                                number_format out) {
@@ -42,13 +46,12 @@ static int32_t hard_swish_rule(const node *n, int32_t centred, number_format in,
     const trt_scale to_output = scale_from_real(in.scale / 128 / out.scale);
     const trt_scale to_gate = scale_from_real(in.scale / 128 / (3.0f / 32768));
     (void)n;
-    int32_t gate =
-        multiply_q15(saturate_16(fine * ((int64_t)1 << MAX(to_gate.shift - 1, 0))), to_gate);
-    gate = to_gate.shift > 0 ? saturate_16(2 * (int64_t)gate)
-                             : trt_shift_rounding(gate, -to_gate.shift);
+    /* All but one bit of a left shift comes before the multiplication. */
+    const int32_t early = MAX(to_gate.shift - 1, 0);
+    const int32_t gate =
+        shift_16(multiply_q15(shift_16(fine, early), to_gate), to_gate.shift - early);
     const int32_t gated = ((gate + (1 << 15)) >> 1) * multiply_q15(fine, to_output) / (1 << 15);
-    return out.zero + (to_output.shift > 0 ? saturate_16(gated * ((int64_t)1 << to_output.shift))
-                                           : trt_shift_rounding(gated, -to_output.shift));
+    return out.zero + shift_16(gated, to_output.shift);
 }
 
 static int32_t rounding_rule(const node *n, int32_t centred, number_format in, number_format out) {
