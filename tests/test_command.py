@@ -151,7 +151,7 @@ def test_inputs_are_never_overwritten(small):
 def test_an_interrupt_exits_130_and_leaves_nothing(small):
     command = [TEMPR, "train", small / "train.npz", "--epochs", "100000", "-o", "m.onnx"]
     with subprocess.Popen(command) as process:
-        time.sleep(0.5)
+        time.sleep(1)
         process.send_signal(signal.SIGINT)
         assert process.wait(30) == 130
     assert not list(Path().iterdir())

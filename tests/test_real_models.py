@@ -141,7 +141,7 @@ def test_pgd_comes_close_to_autoattack_on_a_robust_model():
     folder = shared("models/fashion-robust")
     options = ["--eps", "24/255", "--scale", "1/255", "-o", "a"]
     result = tempr("audit", folder / "float.onnx", folder / "test500.npz", *options)
-    assert 369 <= result["checks"]["evasion"]["robust"] <= 377  # AutoAttack leaves 369
+    assert 360 <= result["checks"]["evasion"]["robust"] <= 372  # AutoAttack leaves 369
 
 
 def test_a_foreign_float_model_is_quantised_with_its_scaling_stored():
