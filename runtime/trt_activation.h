@@ -33,7 +33,9 @@ static inline void trt_tanh_f32(const void *params, const void *input, const voi
     (void)other;
     for (int32_t i = 0; i < count; i++) {
         float x = ((const float *)input)[i], r = x < 0.0f ? 2.0f * x : -2.0f * x;
-        float m = r > -0.34f ? trt_expm1_small(r) : trt_exp_negative(r) - 1.0f;
+        /* e^r - 1 in both forms, blended and not chosen, so that the loop has no branch. */
+        float close = (float)(r > -0.34f);
+        float m = trt_expm1_small(close * r) + (trt_exp_negative(r - close * r) - 1.0f);
         ((float *)output)[i] = (x < 0.0f ? m : -m) / (2.0f + m);
     }
 }

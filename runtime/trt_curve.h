@@ -25,7 +25,8 @@ static inline float trt_curve(int32_t kind, float alpha, float x) {
         return trt_erf(x);
     if (kind == TRT_HARD_SWISH)
         return x * trt_clamp_f32(x + 3.0f, 0.0f, 6.0f) / 6.0f;
-    return x >= 0.0f ? x : alpha * (kind == TRT_ELU ? trt_exp_negative(x) - 1.0f : x);
+    float below = (float)(x < 0.0f) * x;
+    return (x - below) + alpha * (kind == TRT_ELU ? trt_exp_negative(below) - 1.0f : below);
 }
 
 static inline void trt_curve_f32(const void *params, const void *input, const void *other,

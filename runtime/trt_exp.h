@@ -12,11 +12,18 @@ static inline float trt_expm1_small(float r) {
 
 /* For x <= 0. Below -87 the result is the least normal float, near enough. */
 static inline float trt_exp_negative(float x) {
-    float bounded = x > -87.0f ? x : -87.0f, power;
+    /* Bounded through its bits, a form in which compilers can vectorise the caller's loop. */
+    const uint32_t minus_87 = 0xc2ae0000u;
+    uint32_t bits;
+    float bounded, power;
+    memcpy(&bits, &x, sizeof bits);
+    bits |= 0x80000000u;
+    bits = bits < minus_87 ? bits : minus_87;
+    memcpy(&bounded, &bits, sizeof bounded);
     int32_t twos = (int32_t)(bounded * 1.44269504f - 0.5f);
     /* ln 2 in two parts, the first short enough to multiply exactly. */
     float rest = bounded - (float)twos * 0.693359375f + (float)twos * 2.12194440e-4f;
-    uint32_t bits = (uint32_t)(twos + 127) << 23;
+    bits = (uint32_t)(twos + 127) << 23;
     memcpy(&power, &bits, sizeof power);
     return power + power * trt_expm1_small(rest);
 }

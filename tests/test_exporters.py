@@ -79,6 +79,9 @@ def test_pytorch_layers(name):
         assert_close(outputs("saved.onnx", x.numpy()), model(x), 2e-5)
 
     tempr("compress", "model.onnx", "data.npz", "-o", "int8.onnx")
+    probe("gradient", "int8.onnx", "data.npz", "gradient.npy")
+    ours, theirs = torch.tensor(np.load("gradient.npy")), input_gradient(model, x, y)
+    assert f.cosine_similarity(ours.flatten(), theirs.flatten(), 0) > 0.9
     tempr("predict", "int8.onnx", "data.npz", "-o", "out.npy")
     assert_close(np.load("out.npy"), model(x), 0.1)
     raw = (x.numpy() * 30).astype(np.int8)

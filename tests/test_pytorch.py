@@ -120,10 +120,13 @@ def test_outputs_and_input_gradients(name):
 
 @pytest.mark.parametrize("name", NETWORKS)
 def test_quantised_forms_stay_close_and_export_exactly(name):
-    model, x, _ = exported(name, 64)
+    model, x, y = exported(name, 64)
     tempr("compress", "model.onnx", "data.npz", "-o", "int8.onnx")
     tempr("predict", "int8.onnx", "data.npz", "-o", "out.npy")
     assert_close(np.load("out.npy"), model(x), 0.06)
+    probe("gradient", "int8.onnx", "data.npz", "gradient.npy")
+    ours, theirs = torch.tensor(np.load("gradient.npy")), input_gradient(model, x, y)
+    assert functional.cosine_similarity(ours.flatten(), theirs.flatten(), 0) > 0.9
     port = tempr("inspect", "int8.onnx")["input"]
     raw = (x.numpy() * 20).astype(np.int8) if port["type"] == "int8" else x.numpy()
     np.testing.assert_array_equal(run_exported("int8.onnx", raw), predict_raw("int8.onnx", raw))

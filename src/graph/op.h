@@ -100,6 +100,8 @@ static inline void need_scratch(layer *l, size_t bytes) {
 /* For importers: fails with every name in one message, unless there are none. */
 tempr_status refuse_operators(tempr_context *ctx, const text_list *names);
 
+/* A computed input as floats. An int8 one is dequantised into `room`. */
+const float *real_input(const layer *l, const layer_io *io, int position, float *room);
 /* A `forward` that runs the layer's steps, one sample at a time. */
 void run_steps(const layer *l, const layer_io *io);
 /* A `backward` for operators whose derivative is one. */

@@ -30,3 +30,13 @@ void pass_gradient(const layer *l, const layer_io *io) {
     memcpy(io->in_gradient[0], io->out_gradient,
            io->samples * tensor_size(layer_output(l)) * sizeof(float));
 }
+
+const float *real_input(const layer *l, const layer_io *io, int position, float *room) {
+    const tensor *in = layer_input(l, position);
+    const trt_quantize_params p = {io->samples * (int32_t)tensor_size(in), in->format.scale,
+                                   in->format.zero};
+    if (!is_int8(in))
+        return io->in[position];
+    trt_dequantize(&p, io->in[position], NULL, room);
+    return room;
+}

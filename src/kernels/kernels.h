@@ -5,6 +5,7 @@
 
 #include "base/context.h"
 #include "trt_binary.h"
+#include "trt_curve.h"
 #include "trt_pool.h"
 #include "trt_quantize.h"
 
@@ -102,6 +103,9 @@ typedef struct {
                     float *products)) \
     X(column_affine, (column_pair m, const float *a_gain, const float *b_gain, \
                       const float *offset, bounds clamp, float *out)) \
+    X(squash, (bool sigmoid, const float *in, float *out, size_t count)) \
+    /* With the output's `gradient`, gives the input's instead of the output. */ \
+    X(curve, (trt_curve_params p, const float *in, const float *gradient, float *out)) \
     /* Moves by share * length the way the gradient's sign points, staying inside the box. */ \
     X(signed_step, (float *point, const float *gradient, float share, box inside, size_t count)) \
     X(round_to_whole, (const float *in, float *out, size_t count)) \

@@ -77,9 +77,19 @@ static void backward_squash(const layer *l, const layer_io *io) {
     }
 }
 
+static void forward_squash(const layer *l, const layer_io *io) {
+    l->kernels->squash(l->node->op == &op_sigmoid, io->in[0], io->out,
+                       io->samples * tensor_size(layer_output(l)));
+}
+
+static tempr_status prepare_squash(layer *l) {
+    l->forward = is_int8(layer_output(l)) ? NULL : forward_squash;
+    return TEMPR_OK;
+}
+
 #define SQUASH                                                                  \
     .inputs = 1, .backward_reads_output = true, .quantization = QUANTIZE_FIXED, \
-    .backward = backward_squash
+    .prepare = prepare_squash, .backward = backward_squash
 
 const op op_clip = {.name = "clip",
                     .inputs = 1,

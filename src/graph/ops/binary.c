@@ -6,6 +6,9 @@ typedef struct {
     trt_binary_params params;
     float *gain, *offset; /* a constant operand as one affine map for each column */
     size_t columns;
+    /* For two computed factors where one, the gate, has a value for each column of the other. */
+    float *zeros;
+    int gate;
 } state;
 
 static int32_t operation_of(const node *n) {
@@ -138,12 +141,67 @@ static tempr_status prepare_affine(layer *l, state *s) {
     return TEMPR_OK;
 }
 
+/* One sample at a time, `values` times `gates` along its columns. */
+static void apply_gate(const layer *l, int samples, const float *values, const float *gates,
+                       bounds clamp, float *out) {
+    const state *s = l->state;
+    const size_t size = tensor_size(layer_output(l));
+    for (size_t i = 0; i < (size_t)samples; i++)
+        l->kernels->column_affine((column_pair){size / s->columns, s->columns, values + i * size},
+                                  gates + i * s->columns, NULL, s->zeros, clamp, out + i * size);
+}
+
+static void forward_gated(const layer *l, const layer_io *io) {
+    const state *s = l->state;
+    apply_gate(l, io->samples, io->in[!s->gate], io->in[s->gate],
+               (bounds){s->params.low, s->params.high}, io->out);
+}
+
+static void backward_gated(const layer *l, const layer_io *io) {
+    const state *s = l->state;
+    const size_t size = tensor_size(layer_output(l));
+    float *unused = io->scratch, *room = unused + s->columns,
+          *gate_gradient = io->in_gradient[s->gate];
+    if (io->in_gradient[!s->gate])
+        apply_gate(l, io->samples, io->out_gradient, real_input(l, io, s->gate, room), NO_BOUNDS,
+                   io->in_gradient[!s->gate]);
+    if (!gate_gradient)
+        return;
+    const float *values = real_input(l, io, !s->gate, room);
+    if (s->columns == size) {
+        apply_gate(l, io->samples, io->out_gradient, values, NO_BOUNDS, gate_gradient);
+        return;
+    }
+    memset(gate_gradient, 0, io->samples * s->columns * sizeof(float));
+    for (size_t i = 0; i < (size_t)io->samples; i++)
+        l->kernels->column_sums((column_pair){size / s->columns, s->columns,
+                                              io->out_gradient + i * size, values + i * size},
+                                NULL, NULL, unused, gate_gradient + i * s->columns);
+}
+
+static tempr_status prepare_gated(layer *l, state *s) {
+    const tensor *out = layer_output(l);
+    s->gate = tensor_size(layer_input(l, 1)) < tensor_size(out);
+    const tensor *gate = layer_input(l, s->gate);
+    s->columns = tensor_size(gate);
+    if (tensor_size(layer_input(l, !s->gate)) != tensor_size(out) ||
+        (s->columns != tensor_size(out) && s->columns != (size_t)shape_last(&gate->shape)))
+        return TEMPR_OK;
+    NEW(l->memory, s->zeros, s->columns);
+    need_scratch(l,
+                 (s->columns + (is_int8(out) ? l->chunk * tensor_size(out) : 0)) * sizeof(float));
+    l->forward = is_int8(out) ? NULL : forward_gated;
+    return TEMPR_OK;
+}
+
 static tempr_status prepare(layer *l) {
     const tensor *a = layer_input(l, 0), *b = layer_input(l, 1), *out = layer_output(l);
     state *s;
     NEW(l->memory, s, 1);
     s->params = params_of(l->graph, l->node);
     l->state = s;
+    if (l->node->op == &op_mul && !b->data)
+        return prepare_gated(l, s);
     if (tensor_size(a) != tensor_size(out) || !commutes(l->node))
         return TEMPR_OK;
     if (b->data && !is_int8(out))
@@ -186,6 +244,10 @@ static void reduce_gradient(const layer *l, const layer_io *io, int side) {
 static void backward(const layer *l, const layer_io *io) {
     const state *s = l->state;
     const size_t size = tensor_size(layer_output(l));
+    if (s->zeros) {
+        backward_gated(l, io);
+        return;
+    }
     for (int side = 0; side < 2; side++) {
         if (!io->in_gradient[side])
             continue;

@@ -79,25 +79,31 @@ static tempr_status lower(arena *memory, const graph *g, const node *n, step_lis
                         steps);
 }
 
-static float slope_at(int32_t kind, float alpha, float x) {
-    if (kind == TRT_ERF)
-        return (float)M_2_SQRTPI * trt_exp_negative(-x * x);
-    if (kind == TRT_HARD_SWISH)
-        return x <= -3 ? 0 : x >= 3 ? 1 : x / 3 + 0.5f;
-    return x > 0 ? 1 : alpha * (kind == TRT_ELU ? trt_exp_negative(x) : 1);
+static trt_curve_params params_for(const layer *l, const layer_io *io) {
+    return (trt_curve_params){io->samples * (int32_t)tensor_size(layer_output(l)), kind_of(l->node),
+                              l->node->amount};
+}
+
+static void forward(const layer *l, const layer_io *io) {
+    l->kernels->curve(params_for(l, io), io->in[0], NULL, io->out);
 }
 
 static void backward(const layer *l, const layer_io *io) {
-    const number_format format = layer_input(l, 0)->format;
-    const int32_t kind = kind_of(l->node);
-    const float alpha = l->node->amount;
-    for (size_t i = 0, count = io->samples * tensor_size(layer_output(l)); i < count; i++)
-        io->in_gradient[0][i] =
-            io->out_gradient[i] * slope_at(kind, alpha, real_value(format, io->in[0], i));
+    l->kernels->curve(params_for(l, io), real_input(l, io, 0, io->scratch), io->out_gradient,
+                      io->in_gradient[0]);
 }
 
-#define CURVE \
-    .inputs = 1, .backward_reads_inputs = true, .check = check, .lower = lower, .backward = backward
+static tempr_status prepare(layer *l) {
+    if (!is_int8(layer_output(l)))
+        l->forward = forward;
+    else if (l->passes_gradient)
+        need_scratch(l, l->chunk * tensor_size(layer_input(l, 0)) * sizeof(float));
+    return TEMPR_OK;
+}
+
+#define CURVE                                                                   \
+    .inputs = 1, .backward_reads_inputs = true, .check = check, .lower = lower, \
+    .prepare = prepare, .backward = backward
 
 const op op_leaky_relu = {.name = "leaky_relu", CURVE};
 const op op_elu = {.name = "elu", CURVE};
