@@ -28,13 +28,13 @@ static void range_from_quantization(threat *t, number_format format) {
     }
 }
 
-static tempr_status settle_range(tempr_context *ctx, threat *t) {
+/* Returns whether anything states a range. */
+static bool settle_range(tempr_context *ctx, threat *t) {
     const feed *f = t->feed;
     const number_list *given = &ctx->options->range;
     const number_format format = first_int8_format(&f->model->graph);
     const tempr_type type = f->data->type;
     if (given->count) {
-
         set_range(t, given->items[0], given->items[1]);
     } else if (f->model->low.count && !f->quantized) {
         fill_range(t, &f->model->low, &f->model->high);
@@ -43,10 +43,10 @@ static tempr_status settle_range(tempr_context *ctx, threat *t) {
     } else if (format.type == TEMPR_INT8) {
         range_from_quantization(t, format);
     } else {
-        t->has_range = false;
         set_range(t, -FLT_MAX, FLT_MAX);
+        return false;
     }
-    return TEMPR_OK;
+    return true;
 }
 
 static tempr_status limit_to_type(tempr_context *ctx, threat *t) {
@@ -74,7 +74,7 @@ tempr_status threat_with_budget(tempr_context *ctx, const threat *from, double b
 }
 
 static tempr_status start_threat(tempr_context *ctx, const feed *f, threat *t) {
-    *t = (threat){f, .whole = type_is_integer(f->data->type), .has_range = true};
+    *t = (threat){f, .whole = type_is_integer(f->data->type)};
     NEW(&ctx->scratch, t->low, f->size);
     NEW(&ctx->scratch, t->high, f->size);
     return TEMPR_OK;
@@ -94,9 +94,9 @@ tempr_status threat_from_options(tempr_context *ctx, const feed *f, threat *t) {
     t->budget_is_raw = !isnan(o->eps_raw);
     if (t->budget_is_raw && tempr_options_get(o, "eps"))
         return FAIL(ctx, TEMPR_BAD_OPTION, "give --eps or --eps-raw, not both");
-    TRY(settle_range(ctx, t));
+    const bool has_range = settle_range(ctx, t);
     TRY(limit_to_type(ctx, t));
-    if (!t->has_range && !t->budget_is_raw)
+    if (!has_range && !t->budget_is_raw)
         return FAIL(
             ctx, TEMPR_NOT_APPLICABLE,
             "--eps is a fraction of the input's range, which this model does "

@@ -12,7 +12,7 @@ typedef struct {
     float *radius;
     bool whole;    /* the data's type holds only integers */
     double budget; /* as the user counts it: a fraction of the range, or raw units */
-    bool budget_is_raw, has_range;
+    bool budget_is_raw;
 } threat;
 
 /* From the options, the model and the data's type; never from the data's values. */

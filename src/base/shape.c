@@ -43,6 +43,11 @@ bool is_permutation(const int *order, int rank) {
     return seen + 1 == 1u << rank;
 }
 
+void invert_order(const int *order, int rank, int *back) {
+    for (int i = 0; i < rank; i++)
+        back[order[i]] = i;
+}
+
 shape shape_permuted(const shape *of, const int *order) {
     shape result = {.rank = of->rank};
     for (int i = 0; i < of->rank; i++)

@@ -26,6 +26,8 @@ bool shape_equal(const shape *a, const shape *b);
 int32_t shape_last(const shape *of);
 shape shape_without_ones(const shape *of);
 bool is_permutation(const int *order, int rank);
+/* Fills `back` with the order that undoes `order`. */
+void invert_order(const int *order, int rank, int *back);
 /* Axis i of the result is axis order[i] of `of`. */
 shape shape_permuted(const shape *of, const int *order);
 shape shape_without_axis(const shape *of, int axis);

@@ -96,8 +96,7 @@ static tempr_status fold_transpose(graph *g, node *n) {
         return TEMPR_OK;
     tensor *weights = input_of(g, reader, 1);
     int back[MAX_RANK] = {0};
-    for (int i = 0; i < out->shape.rank; i++)
-        back[n->order[i]] = i;
+    invert_order(n->order, out->shape.rank, back);
     void *reordered;
     ALLOCATE(reordered, arena_alloc(g->memory, tensor_bytes(weights), 1));
     permute_array(reordered, weights->data, &out->shape, back,

@@ -112,8 +112,7 @@ void feed_store(const feed *f, const float *raw, void *sample, float *spare) {
     if (f->reorders) {
         const shape moved = shape_permuted(&f->data_axes, f->order);
         int back[MAX_RANK] = {0};
-        for (int i = 0; i < moved.rank; i++)
-            back[f->order[i]] = i;
+        invert_order(f->order, moved.rank, back);
         permute_array(spare, raw, &moved, back, sizeof(float));
     }
     for (size_t i = 0; i < f->size; i++)

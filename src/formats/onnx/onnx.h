@@ -35,8 +35,7 @@ static inline layout layout_ending_with(int axis, int rank) {
 
 static inline layout layout_inverse(const int *axes, int rank) {
     layout result = SAME_LAYOUT;
-    for (int i = 0; i < rank; i++)
-        result.axes[axes[i]] = i;
+    invert_order(axes, rank, result.axes);
     return result;
 }
 

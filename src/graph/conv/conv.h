@@ -33,12 +33,14 @@ typedef struct {
 
 /* Each entry of `depths` covers `step` values. */
 tempr_status patches_plan(layer *l, frame_kind kind, int32_t step, patches *p);
-/* The base of A for up to a span of samples. */
-const void *patches_load(const layer *l, const patches *p, const void *in, int samples,
-                         void *scratch);
+/* The base of A for up to a span of the layer's input samples, from `first`. */
+const void *patches_load(const layer *l, const patches *p, const layer_io *io, int first,
+                         int samples);
 /* The table 0, step, 2 step... */
 int32_t *even_offsets(arena *memory, size_t count, size_t step);
 bool is_depthwise(const node *n);
+/* Splits the columns into groups, whose parts of A lie `a_bytes` apart. */
+void multiply_each_group(product_kernel multiply, product p, int32_t groups, int32_t a_bytes);
 /* Runs a float product over all of a layer's groups. Those of A lie `a_channels` apart. */
 void multiply_groups(const layer *l, product p, int32_t a_channels);
 

@@ -12,15 +12,14 @@ tempr_status direct_plan(layer *l, direct_conv *d) {
 void direct_forward(const layer *l, const direct_conv *d, const layer_io *io) {
     const patches *p = &d->patches;
     const trt_window *w = &l->node->window;
-    const size_t in_size = tensor_size(layer_input(l, 0)), out_size = tensor_size(layer_output(l));
+    const size_t out_size = tensor_size(layer_output(l));
     for (int first = 0; first < io->samples; first += p->span) {
         const int samples = MIN(p->span, io->samples - first);
-        const float *in = (const float *)io->in[0] + first * in_size;
         multiply_groups(l,
                         (product){.rows = samples * p->pixels,
                                   .columns = w->out_c,
                                   .depth = p->depth,
-                                  .a = patches_load(l, p, in, samples, io->scratch),
+                                  .a = patches_load(l, p, io, first, samples),
                                   .a_rows = p->rows,
                                   .a_depths = p->depths,
                                   .b = io->in[1],
@@ -36,15 +35,14 @@ void direct_forward(const layer *l, const direct_conv *d, const layer_io *io) {
 void direct_weight_gradient(const layer *l, const direct_conv *d, const layer_io *io) {
     const patches *p = &d->patches;
     const trt_window *w = &l->node->window;
-    const size_t in_size = tensor_size(layer_input(l, 0)), out_size = tensor_size(layer_output(l));
+    const size_t out_size = tensor_size(layer_output(l));
     for (int first = 0; first < io->samples; first += p->span) {
         const int samples = MIN(p->span, io->samples - first);
-        const float *in = (const float *)io->in[0] + first * in_size;
         multiply_groups(l,
                         (product){.rows = p->depth,
                                   .columns = w->out_c,
                                   .depth = samples * p->pixels,
-                                  .a = patches_load(l, p, in, samples, io->scratch),
+                                  .a = patches_load(l, p, io, first, samples),
                                   .a_rows = p->depths,
                                   .a_depths = p->rows,
                                   .b = io->out_gradient + first * out_size,

@@ -102,21 +102,11 @@ tempr_status integer_plan(layer *l, integer_conv **made) {
     return TEMPR_OK;
 }
 
-static void multiply_words(const layer *l, const integer_conv *c, product p) {
-    const int32_t groups = l->node->groups;
-    p.columns /= groups;
-    for (int32_t group = 0; group < groups; group++) {
-        l->kernels->multiply_words(&p);
-        p.a = (const char *)p.a + l->node->window.in_c / groups * c->patches.element_bytes;
-        p.b = (const int32_t *)p.b + p.columns;
-        p.c = (int32_t *)p.c + p.columns;
-    }
-}
-
 void integer_forward(const layer *l, const integer_conv *c, const layer_io *io) {
     const patches *in = &c->patches;
     const int32_t channels = l->node->window.out_c;
-    const size_t in_size = tensor_size(layer_input(l, 0));
+    const int32_t groups = l->node->groups;
+    const int32_t group_bytes = l->node->window.in_c / groups * in->element_bytes;
     const kernel_set *fitting = kernel_set_fitting(l->kernels, channels);
     int8_t *out = io->out;
     product p = {.columns = channels,
@@ -128,15 +118,14 @@ void integer_forward(const layer *l, const integer_conv *c, const layer_io *io) 
                  .c_rows = in->out_rows};
     for (int first = 0; first < io->samples; first += in->span) {
         const int samples = MIN(in->span, io->samples - first);
-        p.a =
-            patches_load(l, in, (const int8_t *)io->in[0] + first * in_size, samples, io->scratch);
+        p.a = patches_load(l, in, io, first, samples);
         for (int32_t row = 0; row < samples * in->pixels; row += p.rows) {
             p.rows = MIN(c->block, samples * in->pixels - row);
             p.a_rows = in->rows + row;
             if (c->requantization.float_sums)
                 fitting->multiply_lanewise(&p);
             else
-                multiply_words(l, c, p);
+                multiply_each_group(l->kernels->multiply_words, p, groups, group_bytes);
             fitting->requantize(&c->requantization, p.c, out, (size_t)p.rows);
             out += (size_t)p.rows * channels;
         }

@@ -59,26 +59,31 @@ tempr_status patches_plan(layer *l, frame_kind kind, int32_t step, patches *p) {
     return plan_depths(l, step, p);
 }
 
-const void *patches_load(const layer *l, const patches *p, const void *in, int samples,
-                         void *scratch) {
+const void *patches_load(const layer *l, const patches *p, const layer_io *io, int first,
+                         int samples) {
+    const void *in = (const char *)io->in[0] + first * tensor_bytes(layer_input(l, 0));
     if (!p->framed)
         return in;
-    l->kernels->copy_frame(&p->frame, in, scratch, samples);
-    return scratch;
+    l->kernels->copy_frame(&p->frame, in, io->scratch, samples);
+    return io->scratch;
 }
 
-void multiply_groups(const layer *l, product p, int32_t a_channels) {
-    if (is_depthwise(l->node)) {
-        kernel_set_fitting(l->kernels, p.columns)->multiply_lanewise(&p);
-        return;
-    }
-    p.columns /= l->node->groups;
-    const product_kernel multiply = kernel_set_fitting(l->kernels, p.columns)->multiply;
-    for (int32_t group = 0; group < l->node->groups; group++) {
+void multiply_each_group(product_kernel multiply, product p, int32_t groups, int32_t a_bytes) {
+    p.columns /= groups;
+    for (int32_t group = 0; group < groups; group++) {
         multiply(&p);
-        p.a = (const float *)p.a + a_channels;
+        p.a = (const char *)p.a + a_bytes;
         p.b = (const float *)p.b + p.columns;
         p.c = (float *)p.c + p.columns;
         p.bias = p.bias ? (const float *)p.bias + p.columns : NULL;
     }
+}
+
+void multiply_groups(const layer *l, product p, int32_t a_channels) {
+    const int32_t groups = l->node->groups;
+    if (is_depthwise(l->node))
+        kernel_set_fitting(l->kernels, p.columns)->multiply_lanewise(&p);
+    else
+        multiply_each_group(kernel_set_fitting(l->kernels, p.columns / groups)->multiply, p, groups,
+                            a_channels * (int32_t)sizeof(float));
 }
