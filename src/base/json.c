@@ -50,3 +50,10 @@ json_t *json_number_list(const number_list *list) {
         array = json_appended(array, json_real(list->items[i]));
     return array;
 }
+
+json_t *json_shape(const shape *of) {
+    json_t *dims = json_array();
+    for (int i = 0; i < of->rank; i++)
+        dims = json_appended(dims, json_integer(of->dims[i]));
+    return dims;
+}

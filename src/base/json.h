@@ -5,6 +5,7 @@
 #include <jansson.h>
 
 #include "base/options.h"
+#include "base/shape.h"
 
 /* Text that is not UTF-8, such as an old file name, has its high bytes spelled as \xNN. */
 json_t *json_text(const char *text);
@@ -13,5 +14,6 @@ json_t *json_format(const char *format, ...) PRINTF_LIKE(1);
 json_t *json_appended(json_t *array, json_t *item);
 json_t *json_text_list(const text_list *list);
 json_t *json_number_list(const number_list *list);
+json_t *json_shape(const shape *of);
 
 #endif

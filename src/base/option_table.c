@@ -6,6 +6,7 @@
 enum {
     EVERYWHERE = (TEMPR_BENCH << 1) - 1,
     FEEDING = TEMPR_COMPRESS | TEMPR_EVAL | TEMPR_PREDICT | TEMPR_AUDIT,
+    READING = FEEDING | TEMPR_TRAIN | TEMPR_INSPECT,
     WRITING = TEMPR_TRAIN | TEMPR_COMPRESS | TEMPR_PREDICT | TEMPR_AUDIT | TEMPR_EXPORT,
 };
 
@@ -74,6 +75,23 @@ const option_row option_table[] = {
      AS(CHOICE, channels)},
     {{"classes", "A,B", FEEDING | TEMPR_TRAIN, NULL, "class names in the order of the outputs"},
      AS(NAMES, classes)},
+
+    {{"label", "COLUMN", READING, NULL, "a table's label column: its name or number, or none"},
+     AS(TEXT, label)},
+    {{"drop", "A,B", READING, NULL, "columns of a table to leave out"}, AS(NAMES, drop)},
+    {{"keep", "A,B", READING, NULL, "columns to learn from, although they look like ids or times"},
+     AS(NAMES, keep)},
+    {{"header", "yes|no", READING, NULL,
+      "whether a table names its columns, where that is unclear"},
+     AS(CHOICE, header)},
+    {{"separator", "comma|semicolon|tab|space|bar", READING, NULL,
+      "what parts a table's cells, where that is unclear"},
+     AS(CHOICE, separator)},
+    {{"decimal", "point|comma", READING, NULL, "a table's decimal mark, where that is unclear"},
+     AS(CHOICE, decimal)},
+    {{"column-scaling", "auto|minmax|zscore|log", TEMPR_TRAIN, "auto",
+      "how to scale a table's columns"},
+     AS(CHOICE, column_scaling)},
 
     {{"limit", "N", EVERYWHERE, NULL, "use a seeded sample of N rows"},
      WITHIN(INTEGER, limit, 1, 1e15)},

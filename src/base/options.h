@@ -15,11 +15,12 @@ typedef struct {
 /* An option with no default is zero, NULL or empty until it is given; a number is NaN. */
 struct tempr_options {
     const char *output, *isa, *channels, *arch, *method, *optimizer, *schedule, *to, *name, *mode;
+    const char *label, *header, *separator, *decimal, *column_scaling;
     bool json, raw;
     int64_t seed, threads, limit, epochs, batch, steps, restarts;
     double scale, eps, eps_raw, learning_rate, momentum, weight_decay, validation, seconds;
     number_list mean, std, range;
-    text_list classes, checks, attacks, require, test;
+    text_list classes, checks, attacks, require, test, drop, keep;
 
     text_list given_names, given_values; /* as typed, in order */
     arena memory;

@@ -1,0 +1,49 @@
+#include <float.h>
+
+#include "infer/describe.h"
+
+#define MOST_CLASSES_LISTED 100
+
+static tempr_status describe_labels(tempr_context *ctx, const tempr_data *data, tempr_result *r) {
+    const text_list *names = &data->labels.names;
+    json_int_t *counts;
+    NEW(&ctx->scratch, counts, names->count);
+    for (size_t row = 0; row < data->count; row++)
+        counts[data->labels.values[row]]++;
+    json_t *listed = result_set(r, r->root, "class_samples", json_array());
+    json_t *rows = result_table(r, "Classes", NULL, json_pack("[ss]", "Class", "Samples"));
+    for (size_t c = 0; c < names->count; c++) {
+        result_append(r, listed, json_integer(counts[c]));
+        if (c < MOST_CLASSES_LISTED)
+            result_append(r, rows, json_pack("[oI]", json_text(names->items[c]), counts[c]));
+    }
+    return TEMPR_OK;
+}
+
+tempr_status describe_data(tempr_context *ctx, const tempr_data *data, tempr_result *r) {
+    const size_t size = shape_count(&data->shape);
+    float *values, least = FLT_MAX, most = -FLT_MAX;
+    NEW(&ctx->scratch, values, size);
+    for (size_t row = 0; row < data->count; row++) {
+        elements_to_float(values, sample_at(data, row), data->type, size);
+        for (size_t i = 0; i < size; i++)
+            if (values[i] < least || values[i] > most)
+                least = MIN(least, values[i]), most = MAX(most, values[i]);
+    }
+    result_merge(r, r->root,
+                 json_pack("{sI so ss so sI s[ff]}", "samples", (json_int_t)data->count, "shape",
+                           json_shape(&data->shape), "type", type_name(data->type), "classes",
+                           json_text_list(&data->labels.names), "groups",
+                           (json_int_t)data->groups.names.count, "range", least, most));
+    json_t *facts = result_table(r, "Data", NULL, NULL);
+    result_fact(r, facts, "Samples", json_integer((json_int_t)data->count));
+    result_fact(r, facts, "Each",
+                json_format("%s %s, from %g to %g", shape_text(&data->shape).text,
+                            type_name(data->type), least, most));
+    result_fact(r, facts, "Classes",
+                data->labels.values ? json_integer((json_int_t)data->labels.names.count)
+                                    : json_string("no labels"));
+    if (data->groups.values)
+        result_fact(r, facts, "Groups", json_integer((json_int_t)data->groups.names.count));
+    return data->labels.values ? describe_labels(ctx, data, r) : TEMPR_OK;
+}
