@@ -28,7 +28,7 @@ static inline float trt_exp_negative(float x) {
     return power + power * trt_expm1_small(rest);
 }
 
-/* For x >= 1, by the series of 2 atanh((m - 1) / (m + 1)) on the mantissa. */
+/* For normal x > 0, by the series of 2 atanh((m - 1) / (m + 1)) on the mantissa. */
 static inline float trt_log(float x) {
     uint32_t bits;
     memcpy(&bits, &x, sizeof bits);

@@ -43,6 +43,11 @@ static tempr_status start(trial *t, engine_mode mode) {
         fill_randomly(workspace_value(e->workspaces, g->inputs.items[i]), in->format.type,
                       t->samples * tensor_size(in), &t->random);
     }
+    /* Near zero these are too steep for finite differences. */
+    for (size_t i = 0; (g->nodes->op == &op_log || g->nodes->op == &op_sqrt) &&
+                       i < t->samples * tensor_size(graph_input(g));
+         i++)
+        ((float *)workspace_input(e->workspaces))[i] += 1.25f;
     workspace_forward(e->workspaces, t->samples, (rng){1});
     return TEMPR_OK;
 }

@@ -78,7 +78,8 @@ typedef struct op {
 #define EACH_OP(X) \
     X(dense) X(conv) X(batch_norm) X(dropout) X(max_pool) X(average_pool) X(mean) X(add) X(mul) \
     X(concat) X(pad) X(reshape) X(transpose) X(clip) X(sigmoid) X(tanh) X(softmax) X(quantize) \
-    X(dequantize) X(sub) X(div) X(gather) X(leaky_relu) X(elu) X(hard_swish) X(erf) X(log_softmax)
+    X(dequantize) X(sub) X(div) X(gather) X(leaky_relu) X(elu) X(hard_swish) X(erf) X(log_softmax) \
+    X(exp) X(log) X(sqrt) X(softplus) X(signed_log)
 // clang-format on
 
 #define X(name) extern const op op_##name;

@@ -71,6 +71,8 @@ static double evaluate(const Onnx__Node *n, const double *x) {
         return x[0] != 0;
     return is_op(n, "Neg")     ? -x[0]
            : is_op(n, "Sqrt")  ? sqrt(x[0])
+           : is_op(n, "Exp")   ? exp(x[0])
+           : is_op(n, "Log")   ? log(x[0])
            : is_op(n, "Floor") ? floor(x[0])
            : is_op(n, "Ceil")  ? ceil(x[0])
                                : x[0];

@@ -6,6 +6,9 @@
 #include "graph/compose.h"
 #include "onnx_subset.pb-c.h"
 
+/* The type that rewrite.c gives to the nodes that spell sign(x) ln(1 + |x|). */
+#define SIGNED_LOG "signed log"
+
 typedef struct constant {
     shape shape;
     tempr_type type;

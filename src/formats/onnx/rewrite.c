@@ -109,6 +109,36 @@ static tempr_status drop_label_tail(onnx_reader *r, Onnx__Graph *g, tempr_model 
     return TEMPR_OK;
 }
 
+static bool is_stored_one(onnx_reader *r, const Onnx__Graph *g, const char *name) {
+    const constant *c;
+    for (size_t i = 0; i < g->n_initializer; i++)
+        if (g->initializer[i]->name && strcmp(g->initializer[i]->name, name) == 0)
+            return decode_tensor(r, g->initializer[i], &c) == TEMPR_OK && c->shape.rank == 0 &&
+                   element_get(c->data, c->type, 0) == 1;
+    return false;
+}
+
+/* Sign, Abs, Add, Log and Mul, in the order that write.c gives them. Taken one by one, they would
+ * have no gradient at zero, where many columns sit. */
+static void join_signed_logs(onnx_reader *r, Onnx__Graph *g) {
+    for (size_t i = 0; i + 4 < g->n_node; i++) {
+        Onnx__Node **n = g->node + i;
+        if (!is_op(n[0], "Sign") || !is_op(n[1], "Abs") || !is_op(n[2], "Add") ||
+            !is_op(n[3], "Log") || !is_op(n[4], "Mul") || n[0]->n_input != 1 ||
+            strcmp(n[0]->input[0], input_name(n[1], 0)) != 0 ||
+            !is_stored_one(r, g, input_name(n[2], 1)))
+            continue;
+        bool chained = true;
+        for (int link = 0; link < 4; link++)
+            chained &= only_reader(r, n[link]->output[0]) == n[link ? link + 1 : 4];
+        if (!chained)
+            continue;
+        n[4]->op_type = SIGNED_LOG;
+        n[4]->input = n[0]->input;
+        n[4]->n_input = 1;
+    }
+}
+
 static tempr_status drop_unneeded(onnx_reader *r, Onnx__Graph *g) {
     text_list needed = {0};
     size_t first = g->n_node;
@@ -132,6 +162,7 @@ static tempr_status drop_unneeded(onnx_reader *r, Onnx__Graph *g) {
 
 tempr_status rewrite_graph(onnx_reader *r, Onnx__Graph *g, tempr_model *model) {
     TRY(drop_label_tail(r, g, model));
+    join_signed_logs(r, g);
     TRY(drop_unneeded(r, g));
     return expand_all_fused(r, g);
 }

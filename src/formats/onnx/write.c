@@ -200,6 +200,14 @@ static written write_softmax(writer *w, const node *n, const char *type) {
     return (written){BUILD(&w->b, type, name), SAME_LAYOUT};
 }
 
+static written write_signed_log(writer *w, const node *n, const char *type) {
+    written value = write_in_place(w, n, NULL);
+    const char *sign = BUILD(&w->b, "Sign", value.name), *size = BUILD(&w->b, "Abs", value.name);
+    size = BUILD(&w->b, "Add", size, build_scalar(w, 1));
+    value.name = BUILD(&w->b, "Mul", sign, BUILD(&w->b, type, size));
+    return value;
+}
+
 /* Works on the stored values. A change of scale shows in the next DequantizeLinear. */
 static written write_view(writer *w, const node *n) {
     const tensor *in = input_of(w->graph, n, 0), *out = output_of(w->graph, n);
@@ -239,6 +247,11 @@ static const struct {
     {&op_elu, "Elu", write_in_place},
     {&op_hard_swish, "HardSwish", write_in_place},
     {&op_erf, "Erf", write_in_place},
+    {&op_exp, "Exp", write_in_place},
+    {&op_log, "Log", write_in_place},
+    {&op_sqrt, "Sqrt", write_in_place},
+    {&op_softplus, "Softplus", write_in_place},
+    {&op_signed_log, "Log", write_signed_log},
     {&op_log_softmax, "LogSoftmax", write_softmax},
     {&op_concat, "Concat", write_in_place},
     {&op_pad, "Pad", write_in_place},
