@@ -20,7 +20,45 @@ tempr_status number_list_copy(arena *memory, number_list *to, const number_list 
     return TEMPR_OK;
 }
 
+size_t inputs_of_column(const table_inputs *inputs, size_t first) {
+    size_t end = first + 1;
+    while (end < inputs->count && inputs->items[end].position == inputs->items[first].position)
+        end++;
+    return end - first;
+}
+
+const char *input_kind_name(input_kind kind) {
+    static const char *const names[] = {[INPUT_CONTINUOUS] = "continuous",
+                                        [INPUT_INTEGER] = "integer",
+                                        [INPUT_BINARY] = "binary",
+                                        [INPUT_ONE_HOT] = "one-hot"};
+    return names[kind];
+}
+
+const char *input_name(arena *memory, const table_input *input) {
+    return input->category ? arena_printf(memory, "%s=%s", input->column, input->category)
+                           : input->column;
+}
+
+static tempr_status own_text(arena *memory, const char **text) {
+    if (*text)
+        ALLOCATE(*text, arena_printf(memory, "%s", *text));
+    return TEMPR_OK;
+}
+
+tempr_status table_inputs_copy(arena *memory, table_inputs *to, const table_inputs *from) {
+    const table_input *items = from->items;
+    *to = *from;
+    ALLOCATE(to->items, arena_copy(memory, items, to->count * sizeof *items));
+    for (table_input *input = to->items; input < to->items + to->count; input++) {
+        TRY(own_text(memory, &input->column));
+        TRY(own_text(memory, &input->category));
+    }
+    return own_text(memory, &to->label);
+}
+
 tempr_status model_copy_notes(tempr_model *to, const tempr_model *from) {
+    TRY(table_inputs_copy(&to->memory, &to->columns, &from->columns));
     to->takes_raw = from->takes_raw;
     to->scaling.scale = from->scaling.scale;
     TRY(number_list_copy(&to->memory, &to->scaling.mean, &from->scaling.mean));

@@ -6,6 +6,17 @@
 
 #define NOTES_VERSION 1
 
+static json_t *table_fields(const table_inputs *table) {
+    json_t *inputs = json_array();
+    for (const table_input *in = table->items; in < table->items + table->count; in++)
+        inputs = json_appended(
+            inputs, json_pack("{ss ss* ss si sb sf}", "column", in->column, "category",
+                              in->category, "kind", input_kind_name(in->kind), "position",
+                              in->position, "log", in->logged, "fill", in->fill));
+    return json_pack("{sb si ss* si so}", "named", table->named, "width", table->width, "label",
+                     table->label, "label_position", table->label_position, "inputs", inputs);
+}
+
 tempr_status notes_write(tempr_context *ctx, const tempr_model *model, char **text) {
     json_t *notes;
     ALLOCATE(notes,
@@ -15,7 +26,9 @@ tempr_status notes_write(tempr_context *ctx, const tempr_model *model, char **te
                        model->scaling.scale, "mean", json_number_list(&model->scaling.mean), "std",
                        json_number_list(&model->scaling.std), "low", json_number_list(&model->low),
                        "high", json_number_list(&model->high)));
-    *text = arena_adopt(&ctx->scratch, json_dumps(notes, JSON_COMPACT));
+    const bool whole = !model->columns.count ||
+                       json_object_set_new(notes, "table", table_fields(&model->columns)) == 0;
+    *text = whole ? arena_adopt(&ctx->scratch, json_dumps(notes, JSON_COMPACT)) : NULL;
     json_decref(notes);
     return *text ? TEMPR_OK : TEMPR_NO_MEMORY;
 }
@@ -35,6 +48,48 @@ static tempr_status read_numbers(tempr_context *ctx, tempr_model *model, const j
             return damaged(ctx);
     }
     return TEMPR_OK;
+}
+
+static bool read_input(json_t *fields, table_input *in) {
+    const char *kind;
+    int logged;
+    double fill;
+    if (json_unpack(fields, "{ss s?s ss si sb sF}", "column", &in->column, "category",
+                    &in->category, "kind", &kind, "position", &in->position, "log", &logged, "fill",
+                    &fill) != 0 ||
+        fill < -FLT_MAX || fill > FLT_MAX)
+        return false;
+    in->logged = logged;
+    in->fill = (float)fill;
+    for (in->kind = 0; in->kind <= INPUT_ONE_HOT; in->kind++)
+        if (strcmp(kind, input_kind_name(in->kind)) == 0)
+            return (in->kind == INPUT_ONE_HOT) == (in->category != NULL);
+    return false;
+}
+
+/* Columns keep their order, and only the members of a one-hot group share one. */
+static bool may_follow(const table_input *in, const table_input *previous) {
+    return in->position > previous->position ||
+           (in->position == previous->position && in->category && previous->category);
+}
+
+static tempr_status read_table(tempr_context *ctx, json_t *fields, tempr_model *model) {
+    table_inputs table = {0};
+    json_t *inputs;
+    int named;
+    if (json_unpack(fields, "{sb si s?s si so}", "named", &named, "width", &table.width, "label",
+                    &table.label, "label_position", &table.label_position, "inputs",
+                    &inputs) != 0 ||
+        json_array_size(inputs) != model->low.count || table.label_position < 0 ||
+        table.label_position >= table.width)
+        return damaged(ctx);
+    table.named = named;
+    NEW(&ctx->scratch, table.items, model->low.count);
+    for (table_input *in = table.items; table.count < model->low.count; table.count++, in++)
+        if (!read_input(json_array_get(inputs, table.count), in) || in->position < 0 ||
+            in->position >= table.width || (table.count && !may_follow(in, in - 1)))
+            return damaged(ctx);
+    return table_inputs_copy(&model->memory, &model->columns, &table);
 }
 
 static tempr_status read_fields(tempr_context *ctx, json_t *notes, tempr_model *model) {
@@ -62,7 +117,10 @@ static tempr_status read_fields(tempr_context *ctx, json_t *notes, tempr_model *
     TRY(read_numbers(ctx, model, std, FLT_MIN, &model->scaling.std));
     TRY(read_numbers(ctx, model, low, -FLT_MAX, &model->low));
     TRY(read_numbers(ctx, model, high, -FLT_MAX, &model->high));
-    return model->low.count == model->high.count ? TEMPR_OK : damaged(ctx);
+    if (model->low.count != model->high.count)
+        return damaged(ctx);
+    json_t *table = json_object_get(notes, "table");
+    return table ? read_table(ctx, table, model) : TEMPR_OK;
 }
 
 tempr_status notes_read(tempr_context *ctx, const char *text, tempr_model *model) {
