@@ -35,7 +35,7 @@ const char *input_kind_name(input_kind kind) {
     return names[kind];
 }
 
-const char *input_name(arena *memory, const table_input *input) {
+const char *table_input_name(arena *memory, const table_input *input) {
     return input->category ? arena_printf(memory, "%s=%s", input->column, input->category)
                            : input->column;
 }

@@ -41,7 +41,7 @@ typedef struct {
 size_t inputs_of_column(const table_inputs *inputs, size_t first);
 const char *input_kind_name(input_kind kind);
 /* "column", or "column=category" in a one-hot group. NULL when memory runs out. */
-const char *input_name(arena *memory, const table_input *input);
+const char *table_input_name(arena *memory, const table_input *input);
 tempr_status table_inputs_copy(arena *memory, table_inputs *to, const table_inputs *from);
 
 struct tempr_model {
