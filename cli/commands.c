@@ -73,9 +73,11 @@ tempr_status command_run(const command *c, invocation *call) {
     tempr_status status =
         models ? tempr_model_load(call->ctx, call->paths[0], &call->model) : TEMPR_OK;
     if (status == TEMPR_OK && call->path_count > models)
-        status = tempr_data_load(call->ctx, call->paths + models, call->path_count - models,
-                                 call->options, &call->data);
-    if (status == TEMPR_OK && call->test_count) /* in full: --limit samples only the main data */
-        status = tempr_data_load(call->ctx, call->test_paths, call->test_count, NULL, &call->test);
+        status = tempr_data_load_for(
+            call->ctx, tempr_options_get(call->options, "raw") ? NULL : call->model,
+            call->paths + models, call->path_count - models, call->options, &call->data);
+    if (status == TEMPR_OK && call->test_count)
+        status = tempr_data_load_test(call->ctx, call->model, call->test_paths, call->test_count,
+                                      call->options, &call->test);
     return status == TEMPR_OK ? c->run(call) : status;
 }

@@ -89,7 +89,7 @@ def test_a_newer_format_is_refused(small):
 def test_data_that_does_not_fit(small):
     x, y = stripes(30)
     cases = {
-        "9x10, and the model takes 10x10x1": {"x": x[:, 1:], "y": y},
+        "9x10, and the model takes 10x10x1": {"x": x[:, 1:] / 1, "y": y},
         "label 'dog'": {"x": x, "y": np.array(["ant", "bee", "dog"])[y]},
         "label 3": {"x": x, "y": y + 1},
         "no labels": {"x": x},

@@ -167,8 +167,8 @@ def test_folders_that_would_mislead():
     save_pictures(X, "png", "set/train")
     files = save_pictures(X, "png", "set/test")
     assert "several splits" in refusal("inspect", "set")
-    Image.new("L", (9, 9)).save(files[3])
-    assert "is 9x9" in refusal("inspect", "set/test")
+    Image.new("I;16", (9, 9)).save(files[3])
+    assert "has 16 bits" in refusal("inspect", "set/test")
     Image.fromarray(X[0]).save("set/train/ant/x.gif")
     assert "x.gif: it is not a PNG" in refusal("inspect", "set/train")
 

@@ -6,6 +6,7 @@
 #include "export/export.h"
 #include "formats/model_file.h"
 #include "infer/describe.h"
+#include "infer/fit.h"
 #include "report/require.h"
 #include "tempr/tempr.h"
 #include "train/train.h"
@@ -51,16 +52,32 @@ tempr_status tempr_model_save(tempr_context *ctx, tempr_model *model, const char
     return call_end(ctx, model_write(ctx, model, path));
 }
 
-tempr_status tempr_data_load(tempr_context *ctx, const char *const *sources, size_t count,
-                             const tempr_options *options, tempr_data **data) {
+tempr_status tempr_data_load_for(tempr_context *ctx, const tempr_model *model,
+                                 const char *const *sources, size_t count,
+                                 const tempr_options *options, tempr_data **data) {
     call_begin(ctx, options);
     *data = calloc(1, sizeof **data);
-    const tempr_status status = *data ? data_read(ctx, sources, count, *data) : TEMPR_NO_MEMORY;
+    const tempr_status status =
+        *data ? data_read_at(ctx, sources, count, model ? picture_shape(model) : (shape){0}, *data)
+              : TEMPR_NO_MEMORY;
     if (status != TEMPR_OK) {
         tempr_data_free(*data);
         *data = NULL;
     }
     return call_end(ctx, status);
+}
+
+tempr_status tempr_data_load(tempr_context *ctx, const char *const *sources, size_t count,
+                             const tempr_options *options, tempr_data **data) {
+    return tempr_data_load_for(ctx, NULL, sources, count, options, data);
+}
+
+tempr_status tempr_data_load_test(tempr_context *ctx, const tempr_model *model,
+                                  const char *const *sources, size_t count,
+                                  const tempr_options *options, tempr_data **data) {
+    tempr_options unlimited = options ? *options : *ctx->defaults;
+    unlimited.limit = 0;
+    return tempr_data_load_for(ctx, model, sources, count, &unlimited, data);
 }
 
 static tempr_status inspect_model(tempr_context *ctx, const tempr_model *model, tempr_result *r) {
@@ -125,10 +142,12 @@ tempr_status tempr_compress(tempr_context *ctx, const tempr_model *model, const 
 static tempr_status run_eval(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
                              tempr_result *r) {
     text_list fields = {0};
+    tempr_data fitted;
     evaluation e;
     TRY(text_list_split(&ctx->scratch, &fields, SCORE_FIELDS));
     TRY(requirements_check(ctx, &fields));
-    TRY(evaluate(ctx, model, data, &e));
+    TRY(data_for_model(ctx, model, data, LABELS_NEEDED, &fitted));
+    TRY(evaluate(ctx, model, &fitted, &e));
     TRY(report_score(ctx, &e, "samples", r, r->root));
     TRY(report_classes(ctx, &e, r, r->root));
     report_assumptions(&e.feed, &e.classes, r);
@@ -148,9 +167,12 @@ tempr_status tempr_predict(tempr_context *ctx, const tempr_model *model, const t
 static tempr_status run_audit(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
                               const char *directory, tempr_result *r) {
     const char *examples;
+    tempr_data fitted;
     ALLOCATE(examples, arena_printf(&ctx->scratch, "%s/%s", directory, check_evasion.file));
     TRY(check_output_file(ctx, examples, (command_inputs){model, data}));
-    return audit(ctx, model, data, directory, r);
+    TRY(data_for_model(ctx, model, data, LABELS_NEEDED, &fitted));
+    TRY(data_as_array(ctx, &fitted));
+    return audit(ctx, model, &fitted, directory, r);
 }
 
 tempr_status tempr_audit(tempr_context *ctx, const tempr_model *model, const tempr_data *data,

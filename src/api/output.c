@@ -5,6 +5,7 @@
 
 #include "api/commands.h"
 #include "base/file.h"
+#include "data/table/table.h"
 
 static bool is_source_of(const tempr_data *data, const char *path) {
     for (size_t i = 0; data && i < data->sources.count; i++) {
@@ -12,6 +13,9 @@ static bool is_source_of(const tempr_data *data, const char *path) {
         if (same_file(source, path) || (equals && same_file(equals + 1, path)))
             return true;
     }
+    for (size_t i = 0; data && data->table && i < data->table->file_count; i++)
+        if (same_file(data->table->files[i].path, path))
+            return true;
     return false;
 }
 

@@ -3,6 +3,7 @@
 
 #include "api/commands.h"
 #include "data/npy_write.h"
+#include "infer/fit.h"
 
 #define ROWS_SHOWN 20
 
@@ -43,7 +44,7 @@ static tempr_status write_csv(tempr_context *ctx, FILE *out, const void *content
     for (size_t i = 0; i < p->rule.outputs; i++)
         fprintf(out, ",output_%zu", i);
     for (size_t row = 0; row < p->data->count; row++) {
-        fprintf(out, "\n%lld", (long long)p->data->rows[row]);
+        fprintf(out, "\n%zu", source_row(p->data, row));
         if (p->data->files)
             put_cell(out, p->data->files[row]);
         if (p->classes.names.count)
@@ -91,8 +92,9 @@ static void report_inline(tempr_context *ctx, const predictions *p, tempr_result
         if (row < ROWS_SHOWN)
             result_append(r, rows,
                           json_pack("[oos]",
-                                    p->data->files ? json_text(p->data->files[row])
-                                                   : json_integer(p->data->rows[row]),
+                                    p->data->files
+                                        ? json_text(p->data->files[row])
+                                        : json_integer((json_int_t)source_row(p->data, row)),
                                     json_text(classifies ? class_of(p, row) : "-"),
                                     text_list_join(&ctx->scratch, &shown, 12)));
     }
@@ -107,6 +109,8 @@ static tempr_status run_raw(tempr_context *ctx, const engine *e, const predictio
     const tensor *input = graph_input(e->graph);
     const shape given = shape_without_ones(&p->data->shape),
                 wanted = shape_without_ones(&input->shape);
+    if (p->data->table)
+        return FAIL(ctx, TEMPR_BAD_OPTION, "--raw takes an array, and not a table");
     if (!isnan(o->scale) || o->mean.count || o->std.count || o->channels)
         return FAIL(ctx, TEMPR_BAD_OPTION,
                     "--raw feeds the data as it is, so it takes no scaling or --channels");
@@ -123,7 +127,6 @@ static tempr_status run_fed(tempr_context *ctx, const tempr_model *model, const 
                             const predictions *p, tempr_result *r) {
     feed f;
     TRY(feed_open(ctx, model, p->data, &f));
-    TRY(check_pixel_scaling(ctx, &f));
     report_assumptions(&f, NULL, r);
     return feed_run(ctx, &f, e, "predicting", take_outputs, p->outputs);
 }
@@ -132,11 +135,16 @@ tempr_status predict(tempr_context *ctx, const tempr_model *model, const tempr_d
                      const char *path, tempr_result *r) {
     const tensor *output = graph_output(&model->graph);
     predictions p = {data, .rule = decision_rule_of(&model->graph), .raw = ctx->options->raw};
+    tempr_data fitted;
     engine *e;
     if (path && !has_suffix(path, ".npy") && !has_suffix(path, ".csv"))
         return FAIL(ctx, TEMPR_BAD_OPTION, "'%s' must end in .npy or .csv", path);
     if (path)
         TRY(check_output_file(ctx, path, (command_inputs){model, data}));
+    if (!p.raw) {
+        TRY(data_for_model(ctx, model, data, LABELS_IGNORED, &fitted));
+        p.data = data = &fitted;
+    }
     if (is_classifier(model))
         TRY(map_classes(ctx, model, &(tempr_data){0}, &p.classes));
     ALLOCATE(p.outputs, arena_alloc(&ctx->scratch, data->count, tensor_bytes(output)));

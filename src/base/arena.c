@@ -55,6 +55,17 @@ void *arena_adopt(arena *memory, void *block) {
     return memory->blocks->adopted = block;
 }
 
+void *arena_resize(arena *memory, void *block, size_t bytes) {
+    if (!block)
+        return arena_adopt(memory, realloc(NULL, bytes));
+    struct arena_block *owner = memory->blocks;
+    while (owner->adopted != block)
+        owner = owner->next;
+    void *resized = realloc(block, bytes);
+    owner->adopted = resized ? resized : block;
+    return resized;
+}
+
 void arena_free(arena *memory) {
     /* The arena may itself live in one of its blocks. */
     struct arena_block *block = memory->blocks;

@@ -18,6 +18,8 @@ char *arena_printf(arena *memory, const char *format, ...) PRINTF_LIKE(2);
 void *arena_grow(arena *memory, void *items, size_t count, size_t size);
 /* Takes over a block from malloc. On failure it frees the block and returns NULL. */
 void *arena_adopt(arena *memory, void *block);
+/* As realloc, for a block that came from this call or arena_adopt(). New room is not zeroed. */
+void *arena_resize(arena *memory, void *block, size_t bytes);
 void arena_free(arena *memory);
 
 /* Assigns the result of an allocating call, and returns from the caller if that failed. */

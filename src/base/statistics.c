@@ -16,3 +16,13 @@ interval rate_interval(size_t hits, size_t trials) {
 bool clearly_better(size_t hits, size_t other_hits, size_t trials) {
     return rate_interval(hits, trials).low > rate_interval(other_hits, trials).high;
 }
+
+double paired_margin(const double *a, const double *b, size_t count) {
+    double sum = 0, squares = 0;
+    for (size_t i = 0; i < count; i++) {
+        sum += a[i] - b[i];
+        squares += (a[i] - b[i]) * (a[i] - b[i]);
+    }
+    /* The error if there were no difference: for hits and misses, this is McNemar's test. */
+    return squares > 0 ? sum / sqrt(squares) : 0;
+}

@@ -1,8 +1,12 @@
 #include "base/text.h"
 
 #include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <wchar.h>
+#include <wctype.h>
 
 ptrdiff_t text_list_find(const text_list *list, const char *text) {
     for (size_t i = 0; i < list->count; i++)
@@ -20,6 +24,17 @@ static tempr_status add_part(arena *memory, text_list *list, const char *text, s
 
 tempr_status text_list_add(arena *memory, text_list *list, const char *text) {
     return add_part(memory, list, text, strlen(text));
+}
+
+tempr_status text_list_addf(arena *memory, text_list *list, const char *format, ...) {
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    const int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    ALLOCATE(text, length < 0 ? NULL : arena_adopt(memory, text));
+    APPEND(memory, list->items, list->count, text);
+    return TEMPR_OK;
 }
 
 tempr_status text_list_add_once(arena *memory, text_list *list, const char *text) {
@@ -74,6 +89,33 @@ const char *text_list_join(arena *memory, const text_list *list, size_t most) {
     if (joined && list->count > most)
         joined = arena_printf(memory, "%s and %zu more", joined, list->count - most);
     return joined ? joined : "...";
+}
+
+/* The length of the character at `text`, or 0 if it is not Unicode. Calls run in a UTF-8 locale. */
+static size_t take_character(const char *text, wchar_t *character) {
+    const size_t length = mbrtowc(character, text, strnlen(text, 4), &(mbstate_t){0});
+    return length <= 4 && *character <= 0x10ffff ? length : 0;
+}
+
+bool is_utf8(const char *text) {
+    wchar_t character;
+    for (size_t length = 1; *text && length; text += length)
+        length = *text & 0x80 ? take_character(text, &character) : 1;
+    return !*text;
+}
+
+char *text_folded(arena *memory, const char *text) {
+    char *folded = arena_alloc(memory, 2 * strlen(text) + 1, 1), *to = folded;
+    while (folded && *text) {
+        wchar_t character;
+        const size_t length = take_character(text, &character);
+        if (length)
+            to += wcrtomb(to, (wchar_t)towlower((wint_t)character), &(mbstate_t){0});
+        else
+            *to++ = *text;
+        text += MAX(length, 1);
+    }
+    return folded;
 }
 
 bool parse_number(const char *text, double *value) {

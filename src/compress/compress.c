@@ -2,6 +2,7 @@
 
 #include "graph/passes.h"
 #include "infer/describe.h"
+#include "infer/fit.h"
 
 #define CALIBRATION_ROWS 1000
 #define NOTABLE_LOSS 0.01
@@ -63,10 +64,21 @@ static tempr_status compare_scores(tempr_context *ctx, const evaluation *before,
     return TEMPR_OK;
 }
 
+/* The scaling is settled once, on labelled rows if there are any. */
+static tempr_status open_feeds(tempr_context *ctx, const tempr_model *model,
+                               const tempr_data *sample, const tempr_data *test, feed *f,
+                               feed *test_feed) {
+    const bool test_leads = test && (!sample || !sample->labels.values);
+    const tempr_data *second = test_leads ? sample : test;
+    feed *lead = test_leads ? test_feed : f, *follower = test_leads ? f : test_feed;
+    TRY(feed_open(ctx, model, test_leads ? test : sample, lead));
+    return second ? feed_open_as(ctx, lead, second, follower) : TEMPR_OK;
+}
+
 tempr_status compress_model(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
                             const tempr_data *test, tempr_model *compressed, tempr_result *r) {
     const bool already = graph_is_quantized(&model->graph);
-    tempr_data sample;
+    tempr_data fitted, sample, fitted_test;
     feed f;
     evaluation before;
     bounds *ranges;
@@ -74,18 +86,27 @@ tempr_status compress_model(tempr_context *ctx, const tempr_model *model, const 
     if (!data && !already)
         return FAIL(ctx, TEMPR_BAD_OPTION, "a float model needs DATA, to calibrate its ranges");
     if (data) {
-        TRY(data_sample(ctx, data, CALIBRATION_ROWS, &sample));
-        TRY(feed_open(ctx, model, &sample, &f));
-        TRY(check_pixel_scaling(ctx, &f));
+        TRY(data_for_model(ctx, model, data, is_classifier(model) ? LABELS_IF_ANY : LABELS_IGNORED,
+                           &fitted));
+        TRY(data_sample(ctx, &fitted, CALIBRATION_ROWS, &sample));
+    }
+    if (test) {
+        TRY_AT(ctx, data_for_model(ctx, model, test, LABELS_NEEDED, &fitted_test), "--test");
+        report_test_notes(&fitted_test, r);
+    }
+    if (data || test)
+        TRY(open_feeds(ctx, model, data ? &fitted : NULL, test ? &fitted_test : NULL, &f,
+                       &before.feed));
+    if (data) {
+        f.data = &sample;
         report_assumptions(&f, NULL, r);
     }
-
-    const tempr_data *scored = test                                                  ? test
-                               : data && data->labels.values && is_classifier(model) ? &sample
-                                                                                     : NULL;
+    const bool scored = test || (data && sample.labels.values && is_classifier(model));
+    if (scored && !test)
+        before.feed = f;
     if (scored)
-        TRY(evaluate(ctx, model, scored, &before));
-    TRY(store_notes(ctx, model, data ? &f : NULL, compressed));
+        TRY(evaluate_feed(ctx, &before));
+    TRY(store_notes(ctx, model, data ? &f : test ? &before.feed : NULL, compressed));
     if (already) {
         TRY(graph_copy_frozen(ctx, &compressed->graph, &model->graph));
         result_finding(r, FINDING_NOTE, "The model is already int8, so it is kept bit for bit.");

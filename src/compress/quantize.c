@@ -27,12 +27,22 @@ static bool is_fixed_scaling(const graph *g, const node *n) {
     return (n->op == &op_add || n->op == &op_mul) && input_of(g, n, 1)->data;
 }
 
+/* Whether the node joins two branches of the scaling, as that of a table's logarithms does. */
+static bool joins_scalings(const graph *g, const node *n) {
+    for (int i = 0; n->op == &op_add && i < n->input_count; i++) {
+        const node *branch = graph_producer(g, n->inputs[i]);
+        if (!branch || !is_fixed_scaling(g, branch))
+            return false;
+    }
+    return n->op == &op_add;
+}
+
 /* Raw columns can differ in size by orders of magnitude, so leading scaling stays in float. */
 static size_t count_float_nodes(const graph *g) {
     size_t count = 0;
     for (size_t i = 0; i < g->node_count; i++) {
         const node *n = &g->nodes[i];
-        if (is_fixed_scaling(g, n))
+        if (is_fixed_scaling(g, n) || n->op == &op_signed_log || joins_scalings(g, n))
             count = i + 1;
         else if (!n->op->is_view && n->op != &op_transpose)
             break;

@@ -3,6 +3,16 @@
 
 #include "data/source.h"
 
+tempr_status unknown_format(tempr_context *ctx, byte_span head) {
+    const bool is_workbook = head.size >= 4 && memcmp(head.data, "\xd0\xcf\x11\xe0", 4) == 0;
+    if (is_workbook)
+        return FAIL(ctx, TEMPR_BAD_DATA, WORKBOOK_MESSAGE);
+    return FAIL(
+        ctx, TEMPR_BAD_DATA,
+        "%s; data is CSV, TSV, .npy, .npz, IDX, or a folder or archive of tables or pictures",
+        head.size ? "its format is not one that tempr reads" : "it is empty");
+}
+
 tempr_status array_set_axes(tempr_context *ctx, const uint64_t *axes, size_t rank,
                             size_t item_bytes, size_t bytes, array *a) {
     if (rank == 0 || rank > MAX_RANK + 1)

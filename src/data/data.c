@@ -11,6 +11,25 @@ void tempr_data_free(tempr_data *data) {
     free(data);
 }
 
+static int by_number(const void *left, const void *right) {
+    const long long a = strtoll(*(const char *const *)left, NULL, 10);
+    const long long b = strtoll(*(const char *const *)right, NULL, 10);
+    return (a > b) - (a < b);
+}
+
+void sort_names(text_list *names, bool numeric) {
+    text_list_sort_unique(names);
+    if (numeric)
+        qsort(names->items, names->count, sizeof *names->items, by_number);
+}
+
+int32_t find_name(const text_list *sorted, bool numeric, const char *name) {
+    if (!numeric)
+        return (int32_t)text_list_search(sorted, name);
+    const char **found = bsearch(&name, sorted->items, sorted->count, sizeof name, by_number);
+    return (int32_t)(found - sorted->items);
+}
+
 static void *gather(arena *memory, const void *items, size_t size, const size_t *rows,
                     size_t count) {
     char *gathered = arena_alloc(memory, count, size);
@@ -25,8 +44,9 @@ tempr_status data_subset(arena *memory, const tempr_data *data, const size_t *ro
     subset->memory = (arena){0};
     subset->count = count;
     ALLOCATE(subset->samples, gather(memory, data->samples, sample_bytes(data), rows, count));
-    if (data->rows)
-        ALLOCATE(subset->rows, gather(memory, data->rows, sizeof(int64_t), rows, count));
+    NEW(memory, subset->rows, count);
+    for (size_t i = 0; i < count; i++)
+        subset->rows[i] = (int64_t)source_row(data, rows[i]);
     if (data->files)
         ALLOCATE(subset->files, gather(memory, data->files, sizeof(char *), rows, count));
     if (data->labels.values)

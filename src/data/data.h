@@ -4,6 +4,7 @@
 
 #include "base/context.h"
 #include "base/shape.h"
+#include "graph/model.h"
 #include "tempr/data.h"
 
 #define MOST_DATA_BYTES ((size_t)8 << 30)
@@ -18,6 +19,14 @@ typedef struct {
     bool numeric;    /* stored as numbers, which `names` spell out */
 } category;
 
+/* In the order of a category's names. */
+void sort_names(text_list *names, bool numeric);
+int32_t find_name(const text_list *sorted, bool numeric, const char *name);
+
+/* What a command wants of a table's labels. Unless it ignores them, rows without one are left out.
+ */
+typedef enum { LABELS_IGNORED, LABELS_IF_ANY, LABELS_NEEDED } label_need;
+
 struct tempr_data {
     arena memory;
     size_t count;
@@ -26,10 +35,26 @@ struct tempr_data {
     void *samples;
     bool from_pictures; /* so channels are known to be last */
     category labels, groups;
-    int64_t *rows;      /* each sample's position in the sources, before any --limit */
+    int64_t *rows; /* each sample's position in the sources, before any --limit; see source_row() */
     const char **files; /* each sample's file, for pictures; or NULL */
     text_list sources;
+    text_list notes, warnings; /* sentences on what was chosen, changed or left out */
+
+    /* An audit's examples, on which a model's accuracy says nothing about their scaling. */
+    bool is_perturbed;
+    input_scaling scaling; /* that the audit used, if the file says */
+
+    /* For a table, `samples` are its cells, and only `encoding` makes inputs of them. */
+    const struct table *table;
+    const struct table_encoding *encoding;
+    const table_inputs *inputs; /* that the rows were encoded as */
+    size_t unlabelled;          /* rows left out */
 };
+
+/* Only a whole table has no list of rows, which would be large beside it. */
+static inline size_t source_row(const tempr_data *data, size_t row) {
+    return data->rows ? (size_t)data->rows[row] : row;
+}
 
 static inline size_t sample_bytes(const tempr_data *data) {
     return shape_count(&data->shape) * type_size(data->type);
@@ -41,6 +66,9 @@ static inline void *sample_at(const tempr_data *data, size_t row) {
 
 tempr_status data_read(tempr_context *ctx, const char *const *sources, size_t count,
                        tempr_data *data);
+/* `picture` is the height, width and channels to decode pictures at; rank 0 keeps their own. */
+tempr_status data_read_at(tempr_context *ctx, const char *const *sources, size_t count,
+                          shape picture, tempr_data *data);
 
 /* Copies some rows into `memory`. The subset borrows its names. */
 tempr_status data_subset(arena *memory, const tempr_data *data, const size_t *rows, size_t count,

@@ -26,6 +26,11 @@ static inline bool should_decode(const decoding *d) {
     return d->pixels && has_expected_size(d);
 }
 
+typedef void (*decoder)(byte_span file, decoding *d);
+
+/* NULL unless the file starts as one of these formats does. */
+decoder decoder_for(byte_span file);
+
 void decode_png(byte_span file, decoding *d);
 void decode_jpeg(byte_span file, decoding *d);
 void decode_bmp(byte_span file, decoding *d);

@@ -36,12 +36,6 @@ static tempr_status check_alike(tempr_context *ctx, const part *p, const part *f
     return TEMPR_OK;
 }
 
-static int by_number(const void *left, const void *right) {
-    const long long a = strtoll(*(const char *const *)left, NULL, 10);
-    const long long b = strtoll(*(const char *const *)right, NULL, 10);
-    return (a > b) - (a < b);
-}
-
 /* Names go into JSON and models, so they are spelled the way they will come back. */
 static tempr_status add_name(arena *memory, text_list *names, const char *text) {
     json_t *spelled;
@@ -58,21 +52,13 @@ static tempr_status make_category(tempr_context *ctx, tempr_data *data, column a
     if (!all.texts)
         return TEMPR_OK;
     ALLOCATE(distinct.items, arena_copy(&ctx->scratch, all.texts, total * sizeof(char *)));
-    text_list_sort_unique(&distinct);
     c->numeric = all.numeric;
-    if (c->numeric)
-        qsort(distinct.items, distinct.count, sizeof(char *), by_number);
+    sort_names(&distinct, c->numeric);
     for (size_t i = 0; i < distinct.count; i++)
         TRY(add_name(&data->memory, &c->names, distinct.items[i]));
     NEW(&data->memory, c->values, data->count);
-    for (size_t i = 0; i < data->count; i++) {
-        const char **text = &all.texts[data->rows[i]];
-        c->values[i] =
-            (int32_t)(c->numeric ? (const char **)bsearch(text, distinct.items, distinct.count,
-                                                          sizeof(char *), by_number) -
-                                       distinct.items
-                                 : text_list_search(&distinct, *text));
-    }
+    for (size_t i = 0; i < data->count; i++)
+        c->values[i] = find_name(&distinct, c->numeric, all.texts[data->rows[i]]);
     return TEMPR_OK;
 }
 
@@ -112,23 +98,51 @@ static tempr_status join(tempr_context *ctx, const part *parts, size_t total, te
     return make_category(ctx, data, groups, total, &data->groups);
 }
 
-tempr_status data_read(tempr_context *ctx, const char *const *sources, size_t count,
-                       tempr_data *data) {
-    part *parts;
-    size_t part_count, total = 0;
+static tempr_status take_table(tempr_context *ctx, table *t, tempr_data *data) {
+    TRY(table_finish(ctx, t));
+    data->table = t;
+    data->count = t->rows;
+    data->shape = (shape){1, {(int32_t)t->width}};
+    data->type = TEMPR_FLOAT32;
+    data->samples = t->cells;
+    return TEMPR_OK;
+}
+
+static tempr_status keep_notes(const part *p, tempr_data *data) {
+    data->from_pictures &= p->files != NULL;
+    data->is_perturbed |= p->is_perturbed;
+    if (p->scaling.scale)
+        TRY(input_scaling_copy(&data->memory, &data->scaling, &p->scaling));
+    return p->note ? text_list_addf(&data->memory, &data->notes, "In %s, %s.", p->source, p->note)
+                   : TEMPR_OK;
+}
+
+tempr_status data_read_at(tempr_context *ctx, const char *const *sources, size_t count,
+                          shape picture, tempr_data *data) {
+    part_list parts = {.picture = picture};
+    size_t total = 0;
     if (count == 0)
         return FAIL(ctx, TEMPR_BAD_OPTION, "no data was given");
     for (size_t i = 0; i < count; i++)
         TRY(text_list_add(&data->memory, &data->sources, sources[i]));
-    TRY(parts_read(ctx, sources, count, &parts, &part_count));
+    NEW(&data->memory, parts.table, 1);
+    parts.table->memory = &data->memory;
+    TRY(parts_read(ctx, sources, count, &parts));
+    if (parts.count == 0)
+        return take_table(ctx, parts.table, data);
     data->from_pictures = true;
-    for (const part *p = parts; p < parts + part_count; total += p++->samples.count) {
+    for (const part *p = parts.items; p < parts.items + parts.count; total += p++->samples.count) {
         TRY_AT(ctx, check_values(ctx, &p->samples), "%s", p->source);
-        TRY_AT(ctx, check_alike(ctx, p, parts), "%s", p->source);
-        data->from_pictures &= p->files != NULL;
+        TRY_AT(ctx, check_alike(ctx, p, parts.items), "%s", p->source);
+        TRY(keep_notes(p, data));
     }
-    data->shape = parts->samples.shape;
-    data->type = parts->samples.type;
+    data->shape = parts.items->samples.shape;
+    data->type = parts.items->samples.type;
     data->count = ctx->options->limit ? MIN(total, (size_t)ctx->options->limit) : total;
-    return join(ctx, parts, total, data);
+    return join(ctx, parts.items, total, data);
+}
+
+tempr_status data_read(tempr_context *ctx, const char *const *sources, size_t count,
+                       tempr_data *data) {
+    return data_read_at(ctx, sources, count, (shape){0}, data);
 }

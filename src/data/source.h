@@ -2,7 +2,9 @@
 #ifndef TEMPR_DATA_SOURCE_H
 #define TEMPR_DATA_SOURCE_H
 
-#include "data/data.h"
+#include "data/table/table.h"
+
+#define WORKBOOK_MESSAGE "it is a spreadsheet's workbook; save the sheet as CSV"
 
 /* container.c: a file, folder or archive as a list of members. */
 
@@ -17,9 +19,22 @@ typedef struct {
     bool is_folder, is_single_file;
 } container;
 
-/* Of a folder, only files that `wanted` accepts are read; the others are listed empty. */
-tempr_status container_read(tempr_context *ctx, const char *path, bool (*wanted)(const char *),
-                            container *c);
+/* Reads pictures and arrays, and lists other members empty. A single file of text is not held:
+ * it goes to `take_text`, and leaves the container with no members. */
+tempr_status container_read(tempr_context *ctx, const char *path, stream_visitor take_text,
+                            void *job, container *c);
+
+/* tables.c: the tables in a source. */
+
+typedef struct {
+    table *table;
+    const char *path, *label;
+} table_source;
+
+/* A stream_visitor for a table_source. */
+tempr_status take_table_file(tempr_context *ctx, byte_stream *s, void *source);
+/* Those of a folder or an archive, if it has any. */
+tempr_status tables_read(tempr_context *ctx, const container *c, const table_source *source);
 
 /* npy.c and idx.c: arrays. */
 
@@ -37,6 +52,9 @@ bool is_idx(byte_span bytes);
 tempr_status idx_read(tempr_context *ctx, byte_span bytes, array *a);
 
 /* array.c */
+
+/* Fails, saying what the file is if that is known. */
+tempr_status unknown_format(tempr_context *ctx, byte_span head);
 
 /* Sets the count and shape, if the array's `bytes` hold exactly that. */
 tempr_status array_set_axes(tempr_context *ctx, const uint64_t *axes, size_t rank,
@@ -57,18 +75,32 @@ typedef struct {
     array samples;
     column labels, groups;
     const char **files;
-    bool is_idx;
+    bool is_idx, is_perturbed;
+    input_scaling scaling;
+    const char *note;   /* on how it was changed */
+    container pictures; /* that wait to be decoded */
 } part;
+
+/* Either parts, or the rows of one table. */
+typedef struct {
+    part *items;
+    size_t count;
+    table *table;
+    shape picture; /* as for data_read_at() */
+} part_list;
 
 /* parts.c */
 
 tempr_status parts_read(tempr_context *ctx, const char *const *sources, size_t source_count,
-                        part **parts, size_t *count);
+                        part_list *parts);
 
 /* pictures.c */
 
 bool has_picture_suffix(const char *path);
 bool is_picture(const member *m);
-tempr_status pictures_read(tempr_context *ctx, const container *c, bool labelled, part *p);
+/* Finds the pictures and their labels. */
+tempr_status pictures_list(tempr_context *ctx, const container *c, bool labelled, part *p);
+/* Decodes those of all parts, at one size. */
+tempr_status pictures_decode(tempr_context *ctx, const part_list *parts);
 
 #endif

@@ -43,17 +43,45 @@ static void put_scaling(FILE *out, const tempr_model *model) {
     fputs(". */\n", out);
 }
 
+static tempr_status put_columns(tempr_context *ctx, FILE *out, const c_export *x) {
+    const table_inputs *inputs = &x->model->columns;
+    if (inputs->count == 0)
+        return TEMPR_OK;
+    fprintf(out,
+            "/* The column of the training table that each input takes, by %s.\n"
+            " * \"column=word\" is 1 where the column holds that word, and otherwise 0. */\n"
+            "#define %s_INPUT_NAMES {",
+            inputs->named ? "name" : "its number from 1", x->upper);
+    for (size_t i = 0; i < inputs->count; i++) {
+        const char *name;
+        ALLOCATE(name, table_input_name(&ctx->scratch, &inputs->items[i]));
+        fprintf(out, " \\\n    /* %zu */ ", i);
+        put_string(out, name);
+        fputs(i + 1 < inputs->count ? "," : "}\n", out);
+    }
+    fprintf(out,
+            "/* What to give for a reading that is missing. No input may be NaN or infinite. */\n"
+            "#define %s_INPUT_FILLS {",
+            x->upper);
+    for (size_t i = 0; i < inputs->count; i++) {
+        fputs(i % 4 ? " " : " \\\n    ", out);
+        put_float(out, inputs->items[i].fill);
+        fputs(i + 1 < inputs->count ? "," : "}\n", out);
+    }
+    return TEMPR_OK;
+}
+
 tempr_status write_c_header(tempr_context *ctx, FILE *out, const void *content) {
     const c_export *x = content;
     const text_list *classes = &x->model->classes;
     const char *n = x->name;
-    (void)ctx;
     put_banner(out, x);
     fprintf(out, "#ifndef %s_NETWORK_H\n#define %s_NETWORK_H\n\n#include <stdint.h>\n\n", x->upper,
             x->upper);
     fputs("#ifdef __cplusplus\nextern \"C\" {\n#endif\n", out);
     put_port(out, x, "input", "INPUT", graph_input(&x->model->graph));
     put_scaling(out, x->model);
+    TRY(put_columns(ctx, out, x));
     put_port(out, x, "output", "OUTPUT", graph_output(&x->model->graph));
     if (classes->count)
         fprintf(out, "#define %s_CLASS_NAMES {", x->upper);

@@ -20,6 +20,12 @@ tempr_status number_list_copy(arena *memory, number_list *to, const number_list 
     return TEMPR_OK;
 }
 
+tempr_status input_scaling_copy(arena *memory, input_scaling *to, const input_scaling *from) {
+    to->scale = from->scale;
+    TRY(number_list_copy(memory, &to->mean, &from->mean));
+    return number_list_copy(memory, &to->std, &from->std);
+}
+
 size_t inputs_of_column(const table_inputs *inputs, size_t first) {
     size_t end = first + 1;
     while (end < inputs->count && inputs->items[end].position == inputs->items[first].position)
@@ -60,9 +66,7 @@ tempr_status table_inputs_copy(arena *memory, table_inputs *to, const table_inpu
 tempr_status model_copy_notes(tempr_model *to, const tempr_model *from) {
     TRY(table_inputs_copy(&to->memory, &to->columns, &from->columns));
     to->takes_raw = from->takes_raw;
-    to->scaling.scale = from->scaling.scale;
-    TRY(number_list_copy(&to->memory, &to->scaling.mean, &from->scaling.mean));
-    TRY(number_list_copy(&to->memory, &to->scaling.std, &from->scaling.std));
+    TRY(input_scaling_copy(&to->memory, &to->scaling, &from->scaling));
     TRY(number_list_copy(&to->memory, &to->low, &from->low));
     TRY(number_list_copy(&to->memory, &to->high, &from->high));
     return text_list_copy(&to->memory, &to->classes, &from->classes);

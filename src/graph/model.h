@@ -59,6 +59,7 @@ struct tempr_model {
 tempr_status model_create(tempr_model **model);
 /* Copies everything but the graph, the path and the hash. */
 tempr_status model_copy_notes(tempr_model *to, const tempr_model *from);
+tempr_status input_scaling_copy(arena *memory, input_scaling *to, const input_scaling *from);
 tempr_status number_list_copy(arena *memory, number_list *to, const number_list *from);
 
 #endif

@@ -56,15 +56,23 @@ int64_t class_as_number(const class_map *map, int32_t index) {
 }
 
 /* Letter case and leading zeros are ignored when that leaves one match. */
-static ptrdiff_t find_class(const text_list *names, const char *label) {
-    ptrdiff_t found = text_list_find(names, label), matches = 0;
-    if (found >= 0)
-        return found;
-    for (size_t i = 0; i < names->count; i++)
-        if (!strcasecmp(without_leading_zeros(names->items[i]), without_leading_zeros(label)) &&
-            matches++ == 0)
-            found = (ptrdiff_t)i;
-    return matches == 1 ? found : -1;
+static tempr_status find_class(tempr_context *ctx, const text_list *names, const char *label,
+                               ptrdiff_t *found) {
+    const char *wanted, *name;
+    size_t matches = 0;
+    if ((*found = text_list_find(names, label)) >= 0)
+        return TEMPR_OK;
+    ALLOCATE(wanted, text_folded(&ctx->scratch, without_leading_zeros(label)));
+    for (size_t i = 0; i < names->count; i++) {
+        arena passing = {0};
+        name = text_folded(&passing, without_leading_zeros(names->items[i]));
+        if (name && strcmp(name, wanted) == 0)
+            *found = matches++ ? -1 : (ptrdiff_t)i;
+        arena_free(&passing);
+        if (!name)
+            return TEMPR_NO_MEMORY;
+    }
+    return TEMPR_OK;
 }
 
 static tempr_status name_classes(tempr_context *ctx, const tempr_model *model,
@@ -92,7 +100,8 @@ static tempr_status find_output(tempr_context *ctx, const class_map *map, const 
                                 size_t label, int32_t *output) {
     const char *name = labels->names.items[label];
     const size_t count = map->names.count;
-    ptrdiff_t found = find_class(&map->names, name);
+    ptrdiff_t found;
+    TRY(find_class(ctx, &map->names, name, &found));
     /* A number that names no class is a position, unless some classes are themselves numbers. */
     const bool by_position =
         is_whole_number(name) && !all_whole_numbers(&map->names) && !classes_need_text(map);

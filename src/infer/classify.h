@@ -34,6 +34,20 @@ bool classes_need_text(const class_map *map);
 /* The number that names class `index` in a data file, so that map_classes() finds it again. */
 int64_t class_as_number(const class_map *map, int32_t index);
 
+/* class_order.c: for text labels that were only assumed to be in sorted order. */
+
+typedef struct {
+    text_list names;
+    size_t correct; /* with the outputs named so */
+} class_order;
+
+/* Replaces `best` if another order of the labels does better with these predictions. */
+tempr_status find_class_order(tempr_context *ctx, const class_map *classes,
+                              const int32_t *predicted, size_t samples, class_order *best);
+/* Fails, naming --classes, if `best` is clearly better than the sorted order's `correct`. */
+tempr_status check_class_order(tempr_context *ctx, const class_order *best, size_t correct,
+                               size_t samples);
+
 /* evaluate.c */
 
 typedef struct {
@@ -47,13 +61,11 @@ typedef struct {
 /* Stops when the predictions show that the scaling or the order of classes is wrong. */
 tempr_status evaluate(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
                       evaluation *e);
+/* The same, when `e->feed` is open already. */
+tempr_status evaluate_feed(tempr_context *ctx, evaluation *e);
 tempr_status predict_classes(tempr_context *ctx, const feed *f, const engine *e,
                              int32_t **predicted);
 size_t count_equal(const int32_t *a, const int32_t *b, size_t count);
-
-/* pixel_scaling.c */
-
-tempr_status check_pixel_scaling(tempr_context *ctx, const feed *f);
 
 /* score.c */
 
@@ -65,7 +77,7 @@ tempr_status report_score(tempr_context *ctx, const evaluation *e, const char *r
 /* The confusion matrix, and accuracy by class. */
 tempr_status report_classes(tempr_context *ctx, const evaluation *e, tempr_result *r,
                             json_t *fields);
-/* What was assumed about scaling and classes. */
+/* What was assumed about the data, its scaling and its classes. */
 void report_assumptions(const feed *f, const class_map *classes, tempr_result *r);
 
 #endif

@@ -12,6 +12,16 @@
 tempr_status describe_model(tempr_context *ctx, const tempr_model *model, tempr_result *r,
                             json_t *fields, json_t *facts);
 void describe_layers(const graph *g, tempr_result *r);
+
+/* describe_data.c and describe_table.c */
+
 tempr_status describe_data(tempr_context *ctx, const tempr_data *data, tempr_result *r);
+tempr_status describe_table(tempr_context *ctx, const tempr_data *data, tempr_result *r);
+/* The class balance, with a row in `facts`. */
+tempr_status describe_labels(tempr_context *ctx, const tempr_data *data, tempr_result *r,
+                             json_t *facts);
+/* What was chosen, changed or left out in reading the data. */
+void report_data_notes(const tempr_data *data, tempr_result *r);
+void report_test_notes(const tempr_data *test, tempr_result *r);
 
 #endif

@@ -4,18 +4,43 @@
 
 #define MOST_CLASSES_LISTED 100
 
-static tempr_status describe_labels(tempr_context *ctx, const tempr_data *data, tempr_result *r) {
+static void report_notes(const tempr_data *data, const char *about, tempr_result *r) {
+    for (size_t i = 0; i < data->notes.count; i++)
+        result_finding(r, FINDING_NOTE, "%s%s", about, data->notes.items[i]);
+    for (size_t i = 0; i < data->warnings.count; i++)
+        result_finding(r, FINDING_WARNING, "%s%s", about, data->warnings.items[i]);
+}
+
+void report_data_notes(const tempr_data *data, tempr_result *r) {
+    report_notes(data, "", r);
+}
+
+void report_test_notes(const tempr_data *test, tempr_result *r) {
+    report_notes(test, "Test data: ", r);
+}
+
+tempr_status describe_labels(tempr_context *ctx, const tempr_data *data, tempr_result *r,
+                             json_t *facts) {
     const text_list *names = &data->labels.names;
     json_int_t *counts;
+    result_fact(r, facts, "Classes",
+                data->labels.values ? json_integer((json_int_t)names->count)
+                                    : json_string("no labels"));
+    if (!data->labels.values)
+        return TEMPR_OK;
     NEW(&ctx->scratch, counts, names->count);
     for (size_t row = 0; row < data->count; row++)
         counts[data->labels.values[row]]++;
     json_t *listed = result_set(r, r->root, "class_samples", json_array());
-    json_t *rows = result_table(r, "Classes", NULL, json_pack("[ss]", "Class", "Samples"));
+    json_t *rows =
+        result_table(r, "Classes", NULL, json_pack("[sss]", "Class", "Samples", "Share"));
     for (size_t c = 0; c < names->count; c++) {
         result_append(r, listed, json_integer(counts[c]));
         if (c < MOST_CLASSES_LISTED)
-            result_append(r, rows, json_pack("[oI]", json_text(names->items[c]), counts[c]));
+            result_append(
+                r, rows,
+                json_pack("[oIo]", json_text(names->items[c]), counts[c],
+                          json_format("%.1f%%", 100.0 * (double)counts[c] / (double)data->count)));
     }
     return TEMPR_OK;
 }
@@ -23,6 +48,8 @@ static tempr_status describe_labels(tempr_context *ctx, const tempr_data *data, 
 tempr_status describe_data(tempr_context *ctx, const tempr_data *data, tempr_result *r) {
     const size_t size = shape_count(&data->shape);
     float *values, least = FLT_MAX, most = -FLT_MAX;
+    if (data->table)
+        return describe_table(ctx, data, r);
     NEW(&ctx->scratch, values, size);
     for (size_t row = 0; row < data->count; row++) {
         elements_to_float(values, sample_at(data, row), data->type, size);
@@ -40,10 +67,8 @@ tempr_status describe_data(tempr_context *ctx, const tempr_data *data, tempr_res
     result_fact(r, facts, "Each",
                 json_format("%s %s, from %g to %g", shape_text(&data->shape).text,
                             type_name(data->type), least, most));
-    result_fact(r, facts, "Classes",
-                data->labels.values ? json_integer((json_int_t)data->labels.names.count)
-                                    : json_string("no labels"));
     if (data->groups.values)
         result_fact(r, facts, "Groups", json_integer((json_int_t)data->groups.names.count));
-    return data->labels.values ? describe_labels(ctx, data, r) : TEMPR_OK;
+    report_data_notes(data, r);
+    return describe_labels(ctx, data, r, facts);
 }

@@ -2,6 +2,9 @@
 
 #include <math.h>
 
+#include "data/table/view.h"
+#include "trt_function.h"
+
 static double channel_value(const feed *f, const number_list *list, size_t index, double fallback) {
     return list->count ? list->items[index / channel_run(f, list->count) % list->count] : fallback;
 }
@@ -32,32 +35,30 @@ static tempr_status apply_scaling(tempr_context *ctx, feed *f) {
     return TEMPR_OK;
 }
 
+/* Rows that were encoded for one model mean nothing to a model with other columns. */
+static tempr_status check_same_columns(tempr_context *ctx, const tempr_model *model,
+                                       const tempr_data *data) {
+    const table_inputs *own = &model->columns, *given = data->inputs;
+    bool same = !data->table || (data->encoding && data->encoding->count == own->count);
+    for (size_t i = 0; given && i < MIN(own->count, given->count); i++) {
+        const table_input *a = &own->items[i], *b = &given->items[i];
+        same &= !strcasecmp(a->column, b->column) && !a->category == !b->category &&
+                (!a->category || !strcasecmp(a->category, b->category));
+    }
+    return same ? TEMPR_OK
+                : FAIL(ctx, TEMPR_BAD_DATA, "the models take different columns of the table");
+}
+
 tempr_status feed_open_scaled(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
                               input_scaling scaling, feed *f) {
     *f = (feed){model, data, .size = tensor_size(graph_input(&model->graph)), .scaling = scaling};
     if (model->graph.inputs.count != 1)
         return FAIL(ctx, TEMPR_UNSUPPORTED, "the model has %zu inputs, and data can feed only one",
                     model->graph.inputs.count);
+    TRY(check_same_columns(ctx, model, data));
     TRY(kernel_set_choose(ctx, &f->kernels));
     TRY(match_layout(ctx, f));
     return apply_scaling(ctx, f);
-}
-
-/* An int8 input that spans 0..1 or -1..1 was calibrated on pixels, one step to a grey level. */
-static tempr_status scaling_from_quantization(tempr_context *ctx, const graph *g,
-                                              input_scaling *s) {
-    const number_format format = first_int8_format(g);
-    const double low = int8_span(format).low, high = int8_span(format).high;
-    if (fabs(high - 1) > 0.02 || (fabs(low) > 0.02 && fabs(low + 1) > 0.02))
-        return TEMPR_OK;
-    if (low < -0.5 &&
-        g->rounding == ROUNDING_ONNX) /* whose quantisers may make any range symmetric */
-        return FAIL(
-            ctx, TEMPR_BAD_DATA,
-            "the model's int8 input spans -1 to 1, which suits two scalings of pixels; "
-            "give the one that it was trained with: --scale 1/255, or --scale 2/255 --mean 1");
-    s->scale = format.scale;
-    return number_list_copy(&ctx->scratch, &s->mean, &(number_list){&(double){-low}, low != 0});
 }
 
 number_format first_int8_format(const graph *g) {
@@ -72,10 +73,25 @@ static bool says_something(const input_scaling *s) {
     return s->scale || s->mean.count || s->std.count;
 }
 
-tempr_status feed_open(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
-                       feed *f) {
+static tempr_status choose_scaling(tempr_context *ctx, const tempr_model *model,
+                                   const tempr_data *data, pixel_choice *choice) {
+    feed raw;
+    *choice = (pixel_choice){data->scaling};
+    if (says_something(&data->scaling)) {
+        choice->how = "The data is scaled as in the audit that made it.";
+        return TEMPR_OK;
+    }
+    TRY(feed_open_scaled(ctx, model, data, (input_scaling){0}, &raw));
+    TRY(settle_pixel_scaling(ctx, &raw, choice));
+    if (!choice->how)
+        choice->how =
+            "Raw values go into the model unscaled; --scale, --mean and --std change that.";
+    return TEMPR_OK;
+}
+
+static tempr_status open_after(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
+                               const feed *first, feed *f) {
     const tempr_options *o = ctx->options;
-    const number_format format = first_int8_format(&model->graph);
     const bool quantized = data->type == TEMPR_INT8 && is_int8(graph_input(&model->graph));
     input_scaling scaling = {isnan(o->scale) ? 0 : o->scale, o->mean, o->std};
     const char *how = "The data is scaled as the options say.";
@@ -89,20 +105,36 @@ tempr_status feed_open(tempr_context *ctx, const tempr_model *model, const tempr
         scaling = model->scaling;
         how = "The data is scaled as the model's file says.";
     }
+    pixel_choice choice = {scaling, model->takes_raw ? NULL : how};
     const bool unsettled = !quantized && !model->takes_raw && !says_something(&scaling);
-    if (unsettled && data->type == TEMPR_UINT8 && format.type == TEMPR_INT8)
-        TRY(scaling_from_quantization(ctx, &model->graph, &scaling));
-    TRY(feed_open_scaled(ctx, model, data, scaling, f));
+    if (unsettled && first && first->data->type == data->type)
+        choice = (pixel_choice){first->scaling, first->how};
+    else if (unsettled)
+        TRY(choose_scaling(ctx, model, data, &choice));
+    TRY(feed_open_scaled(ctx, model, data, choice.scaling, f));
     f->quantized = quantized;
-    f->assumed = unsettled && format.type != TEMPR_INT8;
-    f->how = !unsettled ? (model->takes_raw ? NULL : how)
-             : scaling.scale
-                 ? "Pixels 0 to 255 are spread over the range of the model's int8 input."
-                 : "Raw values go into the model unscaled; --scale, --mean and --std change that.";
+    f->how = choice.how;
     return check_units(ctx, f);
 }
 
+tempr_status feed_open(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
+                       feed *f) {
+    return open_after(ctx, model, data, NULL, f);
+}
+
+tempr_status feed_open_as(tempr_context *ctx, const feed *first, const tempr_data *data, feed *f) {
+    return open_after(ctx, first->model, data, first, f);
+}
+
+float signed_log(float value) {
+    return trt_function(TRT_SIGNED_LOG, value);
+}
+
 void feed_raw(const feed *f, size_t row, float *raw, float *spare) {
+    if (f->data->encoding) {
+        encode_row(f->data, row, raw);
+        return;
+    }
     elements_to_float(f->reorders ? spare : raw, sample_at(f->data, row), f->data->type, f->size);
     if (f->reorders)
         permute_array(raw, spare, &f->data_axes, f->order, sizeof(float));
@@ -126,6 +158,9 @@ void feed_encode(const feed *f, const float *raw, void *input, float *spare) {
     float *scaled = format.type == TEMPR_INT8 ? spare : input;
     for (size_t i = 0; gain && i < size; i++)
         scaled[i] = raw[i] * gain[i] + offset[i];
+    for (size_t i = 0; gain && f->logs && i < size; i++)
+        if (f->logs[i].logged)
+            scaled[i] = signed_log(raw[i]) * gain[i] + offset[i];
     if (format.type == TEMPR_INT8) {
         const trt_quantize_params p = {.scale = f->quantized ? 1 : format.scale,
                                        .zero = f->quantized ? 0 : format.zero,

@@ -18,15 +18,18 @@ typedef struct {
     int order[MAX_RANK];
 
     input_scaling scaling;
-    bool assumed;         /* neither options, model nor quantisation settled the scaling */
-    bool quantized;       /* the data is the int8 input itself */
-    float *gain, *offset; /* for each value; NULL when raw values are the input */
-    const char *how;      /* the scaling, in a sentence */
+    bool quantized;          /* the data is the int8 input itself */
+    float *gain, *offset;    /* for each value; NULL when raw values are the input */
+    const table_input *logs; /* for a model in training: which values get the signed log first */
+    const char *how;         /* the scaling, in a sentence */
 } feed;
 
-/* Settles layout and scaling from the shapes, the options and the model. */
+/* Settles layout and scaling from the shapes, the options and the model. A table must have been
+ * through data_for_model(). */
 tempr_status feed_open(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
                        feed *f);
+/* The same for more data, with whatever scaling `first` has settled. */
+tempr_status feed_open_as(tempr_context *ctx, const feed *first, const tempr_data *data, feed *f);
 /* The same with a given scaling. */
 tempr_status feed_open_scaled(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
                               input_scaling scaling, feed *f);
@@ -48,6 +51,19 @@ tempr_status feed_run(tempr_context *ctx, const feed *f, const engine *e, const 
 /* The format of the input, or of a quantiser that reads it before anything else does. */
 number_format first_int8_format(const graph *g);
 
+float signed_log(float value);
+
+/* pixel_scaling.c */
+
+typedef struct {
+    input_scaling scaling;
+    const char *how; /* NULL if nothing was chosen */
+} pixel_choice;
+
+/* For a feed that nothing gives a scaling. Fails if the data is pixels and the choice is unclear.
+ */
+tempr_status settle_pixel_scaling(tempr_context *ctx, const feed *f, pixel_choice *choice);
+
 /* units.c */
 tempr_status check_units(tempr_context *ctx, const feed *f);
 /* The least and greatest raw values in a few rows. */
@@ -55,6 +71,9 @@ tempr_status raw_span(tempr_context *ctx, const feed *f, bounds *seen);
 
 /* layout.c */
 tempr_status match_layout(tempr_context *ctx, feed *f);
+bool layout_fits(tempr_context *ctx, const tempr_model *model, const tempr_data *data);
+/* The height, width and channels of the pictures that a model takes; rank 0 if it takes none. */
+shape picture_shape(const tempr_model *model);
 /* How many values in a row belong to one channel, of `channels`. 0 if there is no such axis. */
 size_t channel_run(const feed *f, size_t channels);
 

@@ -37,6 +37,8 @@ tempr_status match_layout(tempr_context *ctx, feed *f) {
     const shape wanted = shape_without_ones(input);
     const bool model_first = model_has_channels_first(&f->model->graph);
     const char *given = f->data->from_pictures ? "last" : ctx->options->channels;
+    if (f->data->encoding)
+        stored = input;
     f->data_axes = shape_without_ones(stored);
     /* A plane with two axes is a grey picture, unless both sides have no third. */
     const bool has_channels = f->data_axes.rank == 3 || (stored->rank == 2 && input->rank == 2);
@@ -53,6 +55,28 @@ tempr_status match_layout(tempr_context *ctx, feed *f) {
     return FAIL(ctx, TEMPR_BAD_DATA,
                 "the data does not fit the model: its samples are %s, and the model takes %s",
                 shape_text(stored).text, shape_text(input).text);
+}
+
+bool layout_fits(tempr_context *ctx, const tempr_model *model, const tempr_data *data) {
+    feed f = {model, data, .size = tensor_size(graph_input(&model->graph))};
+    const bool fits = match_layout(ctx, &f) == TEMPR_OK;
+    ctx->message[0] = '\0';
+    return fits;
+}
+
+shape picture_shape(const tempr_model *model) {
+    /* Two axes, one of them this short, are a signal's time and channels. */
+    enum { MOST_SIGNAL_CHANNELS = 9, LEAST_SIDE = 4 };
+    const shape *input = &graph_input(&model->graph)->shape;
+    const int32_t *dims = input->dims;
+    if (input->rank == 2 && MIN(dims[0], dims[1]) > MOST_SIGNAL_CHANNELS)
+        return (shape){3, {dims[0], dims[1], 1}};
+    const bool first = dims[0] == 1 || dims[0] == 3;
+    const shape picture = first ? (shape){3, {dims[1], dims[2], dims[0]}} : *input;
+    return input->rank == 3 && (picture.dims[2] == 1 || picture.dims[2] == 3) &&
+                   MIN(picture.dims[0], picture.dims[1]) >= LEAST_SIDE
+               ? picture
+               : (shape){0};
 }
 
 size_t channel_run(const feed *f, size_t channels) {

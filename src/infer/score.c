@@ -1,6 +1,7 @@
 /* An evaluation, as fields and sections of a result. */
 #include "base/statistics.h"
 #include "infer/classify.h"
+#include "infer/describe.h"
 
 /* More would make a matrix that nobody can read. */
 #define MOST_MATRIX_CLASSES 50
@@ -107,6 +108,7 @@ tempr_status report_classes(tempr_context *ctx, const evaluation *e, tempr_resul
 }
 
 void report_assumptions(const feed *f, const class_map *classes, tempr_result *r) {
+    report_data_notes(f->data, r);
     if (f->how)
         result_finding(r, FINDING_NOTE, "%s", f->how);
     if (classes && classes->assumed)

@@ -33,7 +33,15 @@ static tempr_status new_list(tempr_model *model, number_list *list, size_t count
     return TEMPR_OK;
 }
 
-/* Each channel, or each column of a table, gets zero mean and unit variance (Welford's update). */
+double limited_spread(double deviation, double mean, double low, double high) {
+    return fmax(deviation, fmax(high - mean, mean - low) / MOST_DEVIATIONS);
+}
+
+bool too_fine_for_float(double low, double high) {
+    return high - low < LEAST_FLOAT_STEPS * FLT_EPSILON * fabs(low);
+}
+
+/* Each channel, or each column of an array, gets zero mean and unit variance (Welford's update). */
 static tempr_status standardize(tempr_context *ctx, const feed *f, row_list rows,
                                 tempr_model *model) {
     const size_t channels = (size_t)shape_last(&graph_input(&model->graph)->shape);
@@ -59,8 +67,7 @@ static tempr_status standardize(tempr_context *ctx, const feed *f, row_list rows
         }
     }
     for (size_t c = 0; c < channels; c++) {
-        spread[c] = fmax(sqrt(spread[c] / seen),
-                         fmax(high[c] - mean[c], mean[c] - low[c]) / MOST_DEVIATIONS);
+        spread[c] = limited_spread(sqrt(spread[c] / seen), mean[c], low[c], high[c]);
         spread[c] = spread[c] > 1e-30 ? spread[c] : 1;
     }
     for (size_t i = channels; i < model->low.count; i++)
@@ -77,9 +84,7 @@ static tempr_status check_precision(tempr_context *ctx, const tempr_data *data,
          c++) {
         const double low = model->low.items[c], high = model->high.items[c],
                      first = element_get(data->samples, data->type, c);
-        for (size_t i = c;
-             high - low < LEAST_FLOAT_STEPS * FLT_EPSILON * fabs(low) && i < data->count * size;
-             i += channels)
+        for (size_t i = c; too_fine_for_float(low, high) && i < data->count * size; i += channels)
             if (fabs(element_get(data->samples, data->type, i) - first) >
                 64 * DBL_EPSILON * fabs(first))
                 return FAIL(
@@ -122,6 +127,31 @@ static tempr_status append_scaling(tempr_context *ctx, const input_scaling *s, g
     return graph_apply_constant(ctx, g, &op_mul, value, channels, gain);
 }
 
+/* ONNX has no operator that applies to some columns only, so masks choose between two branches. */
+static tempr_status append_logs(tempr_context *ctx, const table_inputs *inputs, graph *g,
+                                int *value) {
+    const shape of = {1, {(int32_t)inputs->count}};
+    float *logged, *plain;
+    size_t count = 0;
+    int logs;
+    NEW(&ctx->scratch, logged, inputs->count);
+    NEW(&ctx->scratch, plain, inputs->count);
+    for (size_t i = 0; i < inputs->count; i++) {
+        (inputs->items[i].logged ? logged : plain)[i] = 1;
+        count += inputs->items[i].logged;
+    }
+    if (count == 0)
+        return TEMPR_OK;
+    TRY(graph_add(ctx, g, (node){&op_signed_log, {*value}, 1}, FLOAT_FORMAT, &logs));
+    if (count == inputs->count) {
+        *value = logs;
+        return TEMPR_OK;
+    }
+    TRY(graph_apply_constant(ctx, g, &op_mul, &logs, of, logged));
+    TRY(graph_apply_constant(ctx, g, &op_mul, value, of, plain));
+    return graph_add(ctx, g, (node){&op_add, {*value, logs}, 2}, FLOAT_FORMAT, value);
+}
+
 tempr_status freeze_model(tempr_context *ctx, const tempr_model *training, tempr_model *frozen) {
     const tensor *input = graph_input(&training->graph);
     graph *g = &frozen->graph;
@@ -130,6 +160,7 @@ tempr_status freeze_model(tempr_context *ctx, const tempr_model *training, tempr
     frozen->takes_raw = true;
     frozen->scaling = (input_scaling){0};
     TRY(graph_add_input(ctx, g, input->name, input->shape, FLOAT_FORMAT, &value));
+    TRY(append_logs(ctx, &training->columns, g, &value));
     TRY(append_scaling(ctx, &training->scaling, g, &value));
     TRY(graph_append_frozen(ctx, g, &training->graph, &value));
     TRY(graph_add_output(ctx, g, graph_output(&training->graph)->name, value));

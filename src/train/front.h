@@ -12,6 +12,11 @@ shape input_shape_for(const tempr_context *ctx, const tempr_data *data);
 tempr_status fit_front(tempr_context *ctx, const tempr_data *data, row_list rows,
                        tempr_model *model);
 
+/* A deviation, widened if the range would pass so many of them that int8 would lose the rest. */
+double limited_spread(double deviation, double mean, double low, double high);
+/* Whether float32 has only a few values between the two. */
+bool too_fine_for_float(double low, double high);
+
 /* Makes the model that ships: frozen, with the scaling inside its graph, taking raw data. */
 tempr_status freeze_model(tempr_context *ctx, const tempr_model *training, tempr_model *frozen);
 

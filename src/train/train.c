@@ -2,6 +2,10 @@
 
 #include <math.h>
 
+#include "infer/describe.h"
+#include "infer/fit.h"
+#include "infer/leaks.h"
+#include "train/columns.h"
 #include "train/front.h"
 #include "train/notation.h"
 #include "train/trainer.h"
@@ -16,8 +20,9 @@
 
 typedef struct {
     tempr_model *model; /* the one that trains */
+    tempr_data data, validation, test;
+    column_roles roles; /* of a table */
     row_list rows;
-    tempr_data validation, test;
     class_map classes;
     feed feed;
     trainer *trainer;
@@ -37,34 +42,46 @@ static double schedule_factor(const char *schedule, double done) {
     return strcmp(schedule, "constant") == 0 || done < 0.5 ? 1 : done < 0.75 ? 0.1 : 0.01;
 }
 
-static tempr_status split_rows(tempr_context *ctx, const tempr_data *data, const tempr_data *test,
-                               training *t) {
+static tempr_status split_rows(tempr_context *ctx, bool has_test, training *t) {
+    const tempr_data *data = &t->data;
     NEW(&ctx->scratch, t->rows.items, data->count);
     for (; t->rows.count < data->count; t->rows.count++)
         t->rows.items[t->rows.count] = t->rows.count;
-    if (test)
-        t->test = *test;
-    else
+    if (!has_test)
         TRY(hold_out(ctx, data, TEST_FRACTION, &t->rows, &t->test));
-    if (t->test.count == 0)
+    if (!has_test && t->test.count == 0)
         return FAIL(ctx, TEMPR_BAD_DATA,
                     "there are too few %s to hold some out for testing; give more, or --test",
                     data->groups.values ? "groups" : "samples of each class");
     return hold_out(ctx, data, ctx->options->validation, &t->rows, &t->validation);
 }
 
-static tempr_status build_model(tempr_context *ctx, const tempr_data *data, training *t) {
+/* The rows that were held out get the same columns, and have no say in them. */
+static tempr_status fit_table(tempr_context *ctx, training *t, tempr_result *r) {
+    TRY(fit_columns(ctx, &t->data, &t->roles, t->rows, t->model));
+    t->validation.encoding = t->test.encoding = t->data.encoding;
+    report_columns(t->model, r);
+    TRY(report_duplicates(ctx, &t->data, &t->roles, r));
+    return report_giveaways(ctx, &t->data, &t->roles, r);
+}
+
+static tempr_status build_model(tempr_context *ctx, training *t) {
     const tempr_options *o = ctx->options;
+    const tempr_data *data = &t->data;
     const text_list *classes = o->classes.count ? &o->classes : &data->labels.names;
-    const shape input = input_shape_for(ctx, data);
+    const shape input =
+        data->table ? (shape){1, {(int32_t)t->model->columns.count}} : input_shape_for(ctx, data);
     if (classes->count < 2)
         return FAIL(ctx, TEMPR_BAD_DATA, "the data has only one class, '%s'", classes->items[0]);
     t->arch = o->arch ? o->arch : input.rank == 1 ? "mlp" : "cnn";
     TRY(text_list_copy(&t->model->memory, &t->model->classes, classes));
     TRY(network_build(ctx, t->arch, input, (int32_t)classes->count, &t->model->graph));
     TRY(map_classes(ctx, t->model, data, &t->classes));
-    TRY(fit_front(ctx, data, t->rows, t->model));
-    return feed_open_scaled(ctx, t->model, data, t->model->scaling, &t->feed);
+    if (!data->table)
+        TRY(fit_front(ctx, data, t->rows, t->model));
+    TRY(feed_open_scaled(ctx, t->model, data, t->model->scaling, &t->feed));
+    t->feed.logs = t->model->columns.items;
+    return TEMPR_OK;
 }
 
 static tempr_status plan_steps(tempr_context *ctx, training *t) {
@@ -170,9 +187,11 @@ static tempr_status run_epochs(tempr_context *ctx, training *t, tempr_model **be
 }
 
 /* Before training, so that a test set that does not fit costs no time. */
-static tempr_status check_test(tempr_context *ctx, const training *t, tempr_model **untrained) {
+static tempr_status take_test(tempr_context *ctx, const tempr_data *test, training *t,
+                              tempr_model **untrained) {
     evaluation e;
     tempr_data few;
+    TRY_AT(ctx, data_for_model(ctx, t->model, test, LABELS_NEEDED, &t->test), "--test");
     TRY(model_create(untrained));
     TRY(freeze_model(ctx, t->model, *untrained));
     TRY(data_sample(ctx, &t->test, 64, &few));
@@ -183,10 +202,20 @@ static tempr_status check_test(tempr_context *ctx, const training *t, tempr_mode
 static tempr_status train_model(tempr_context *ctx, const tempr_data *data, const tempr_data *test,
                                 training *t, tempr_model **trained, tempr_result *r) {
     evaluation e;
-    TRY(split_rows(ctx, data, test, t));
-    TRY(build_model(ctx, data, t));
-    if (test)
-        TRY(check_test(ctx, t, trained));
+    t->data = *data;
+    if (data->table)
+        TRY(table_open(ctx, data, LABELS_NEEDED, &t->data, &t->roles));
+    if (!t->data.labels.values)
+        return FAIL(ctx, TEMPR_BAD_DATA, NO_LABELS_MESSAGE);
+    TRY(split_rows(ctx, test, t));
+    if (data->table)
+        TRY(fit_table(ctx, t, r));
+    TRY(build_model(ctx, t));
+    report_data_notes(&t->data, r);
+    if (test) {
+        TRY(take_test(ctx, test, t, trained));
+        report_test_notes(&t->test, r);
+    }
     TRY(plan_steps(ctx, t));
     TRY(run_epochs(ctx, t, trained, r));
     TRY(evaluate(ctx, *trained, &t->test, &e));
@@ -196,8 +225,6 @@ static tempr_status train_model(tempr_context *ctx, const tempr_data *data, cons
 
 tempr_status train(tempr_context *ctx, const tempr_data *data, const tempr_data *test,
                    tempr_model **trained, tempr_result *r) {
-    if (!data->labels.values)
-        return FAIL(ctx, TEMPR_BAD_DATA, NO_LABELS_MESSAGE);
     training t = {0};
     TRY(model_create(&t.model));
     const tempr_status status = train_model(ctx, data, test, &t, trained, r);

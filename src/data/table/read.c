@@ -1,0 +1,253 @@
+/* Reads a file's rows into a table, a window at a time.
+ *
+ * Threads convert a batch of records straight into the matrix. Any record that holds something new,
+ * such as a word or a fault, they leave alone. One thread then takes those in order, so words get
+ * the same numbers, and the first fault is the one reported, at any thread count. */
+#include <strings.h>
+
+#include "base/parallel.h"
+#include "data/table/reader.h"
+
+/* Batches start small, because at first every word is new. */
+#define FIRST_BATCH 64
+#define MOST_BATCH_RECORDS (1 << 14)
+#define MOST_BATCH_CELLS (1 << 21)
+#define CELLS_PER_TASK 4096
+
+typedef struct {
+    size_t count, first_line;
+} passed_lines;
+
+typedef struct {
+    table *table;
+    arena memory;
+    text_window window;
+    table_layout layout;
+    uint32_t *columns; /* the table's, for each of the file's */
+
+    record *batch;
+    bool *converted;
+    size_t count, wanted, per_task;
+    passed_lines headers, comments;
+} reading;
+
+static void clear_row(const reading *r, cell *row) {
+    for (size_t c = 0; r->layout.width < r->table->width && c < r->table->width; c++)
+        row[c] = CELL_ABSENT;
+}
+
+static bool known_cell(const reading *r, size_t column, slice_of_text text, cell *found) {
+    float number;
+    const bool known = find_word(r->table, column, text, found);
+    if (*found != CELL_OTHER_WORD || !parse_cell_number(&r->layout.numbers, text, &number))
+        return known;
+    *found = number_cell(number);
+    return true;
+}
+
+static bool is_header_again(const table_layout *l, const record *r) {
+    return l->names.count && text_length(r->text) == text_length(l->header.text) &&
+           strncasecmp(r->text.start, l->header.text.start, text_length(r->text)) == 0;
+}
+
+/* False if the record needs more than this. */
+static bool convert_record(const reading *r, const record *from, cell *row) {
+    const table_layout *l = &r->layout;
+    cell_cursor cells = cells_in(from, l->separator);
+    size_t filled = 0;
+    slice_of_text text;
+    clear_row(r, row);
+    for (size_t c = 0;; c++) {
+        const size_t plain =
+            take_plain_numbers(&l->numbers, &cells, r->columns + c, l->width - c, row);
+        filled += plain;
+        if ((c += plain) == l->width)
+            break;
+        if (!next_cell(&cells, &text) || !known_cell(r, r->columns[c], text, &row[r->columns[c]]))
+            return false;
+        filled += text_length(text) > 0;
+    }
+    while (next_cell(&cells, &text))
+        if (text_length(text))
+            return false;
+    return filled && !cells.broken && !is_header_again(l, from);
+}
+
+static void convert_task(void *job, size_t task, int worker) {
+    const reading *r = job;
+    const table *t = r->table;
+    (void)worker;
+    for (size_t i = task * r->per_task; i < MIN((task + 1) * r->per_task, r->count); i++)
+        r->converted[i] = convert_record(r, &r->batch[i], t->cells + (t->rows + i) * t->width);
+}
+
+/* Also when its quotes or padding differ. */
+static bool repeats_header(const table_layout *l, const record *r) {
+    cell_cursor own = cells_in(r, l->separator), names = cells_in(&l->header, l->separator);
+    slice_of_text text, name;
+    while (l->names.count && next_cell(&names, &name))
+        if (!next_cell(&own, &text) || text_length(text) != text_length(name) ||
+            strncasecmp(text.start, name.start, text_length(name)) != 0)
+            return false;
+    return l->names.count > 0;
+}
+
+static void pass_line(passed_lines *passed, const record *r) {
+    passed->first_line = passed->count++ ? passed->first_line : r->line;
+}
+
+static tempr_status convert_slowly(tempr_context *ctx, reading *r, const record *from,
+                                   bool *is_row) {
+    const table_layout *l = &r->layout;
+    table *t = r->table;
+    const size_t count = count_cells(from, l->separator, l->width);
+    const bool is_header = repeats_header(l, from);
+    const bool is_comment = *from->text.start == '#' && count != l->width;
+    if (is_header || is_comment)
+        pass_line(is_header ? &r->headers : &r->comments, from);
+    *is_row = !is_header && !is_comment && !is_filler(from, l->separator);
+    if (!*is_row)
+        return TEMPR_OK;
+    if (count != l->width)
+        return FAIL(ctx, TEMPR_BAD_DATA, "it has %zu cell%s, but %s %zu", count,
+                    count == 1 ? "" : "s", l->names.count ? "the header has" : "other rows have",
+                    l->width);
+    cell_cursor cells = cells_in(from, l->separator);
+    cell *row = t->cells + t->rows * t->width;
+    slice_of_text text;
+    clear_row(r, row);
+    for (size_t c = 0; c < l->width && next_cell(&cells, &text); c++)
+        if (!known_cell(r, r->columns[c], text, &row[r->columns[c]]))
+            TRY(add_word(ctx, t, r->columns[c], text, &row[r->columns[c]]));
+    return cells.broken ? FAIL(ctx, TEMPR_BAD_DATA, "a quote opens here, and is not closed")
+                        : TEMPR_OK;
+}
+
+static tempr_status keep_row(table *t, size_t line) {
+    const line_run *last = t->run_count ? &t->runs[t->run_count - 1] : NULL;
+    if (!last || last->line + t->rows - last->row != line)
+        APPEND(t->memory, t->runs, t->run_count, ((line_run){t->rows, line}));
+    t->rows++;
+    return TEMPR_OK;
+}
+
+static tempr_status convert_batch(tempr_context *ctx, reading *r) {
+    table *t = r->table;
+    const size_t first = t->rows;
+    TRY(reserve_rows(ctx, t, first + r->count));
+    parallel_for(ctx, parallel_workers(ctx), DIVIDE_UP(r->count, r->per_task), convert_task, r);
+    for (size_t i = 0; i < r->count; i++) {
+        bool is_row = true;
+        if (!r->converted[i])
+            TRY_AT(ctx, convert_slowly(ctx, r, &r->batch[i], &is_row), "line %zu",
+                   r->batch[i].line);
+        else if (t->rows != first + i)
+            memcpy(t->cells + t->rows * t->width, t->cells + (first + i) * t->width,
+                   t->width * sizeof(cell));
+        if (is_row)
+            TRY(keep_row(t, r->batch[i].line));
+    }
+    r->wanted = CLAMP(MOST_BATCH_CELLS / t->width, 1, MIN(4 * r->wanted, MOST_BATCH_RECORDS));
+    return report_progress(ctx, "reading", t->rows, 0);
+}
+
+/* For when the cursor has no whole record left, but text. */
+static tempr_status check_unfinished(tempr_context *ctx, const text_window *w,
+                                     const record_cursor *records) {
+    if (w->at_end && records->at < records->end)
+        return FAIL(ctx, TEMPR_BAD_DATA, "line %zu: a quote opens here, and is not closed",
+                    records->line);
+    if ((size_t)(records->end - records->at) >= MOST_LINE_BYTES - 8)
+        return FAIL(ctx, TEMPR_UNSUPPORTED,
+                    "line %zu is longer than %zu MiB, or opens a quote that is not closed",
+                    records->line, MOST_LINE_BYTES >> 20);
+    return TEMPR_OK;
+}
+
+static tempr_status read_body(tempr_context *ctx, reading *r) {
+    const record *first = &r->layout.sample[r->layout.body_start];
+    text_window *w = &r->window;
+    record_cursor records = records_in(w, first->text.start, r->layout.separator, first->line);
+    NEW(&r->memory, r->batch, MOST_BATCH_RECORDS);
+    NEW(&r->memory, r->converted, MOST_BATCH_RECORDS);
+    r->wanted = CLAMP(MOST_BATCH_CELLS / r->table->width, 1, FIRST_BATCH);
+    r->per_task = DIVIDE_UP(CELLS_PER_TASK, r->layout.width);
+    for (;;) {
+        for (r->count = 0; r->count < r->wanted && next_record(&records, &r->batch[r->count]);)
+            r->count++;
+        const bool used_up = r->count < r->wanted;
+        TRY(convert_batch(ctx, r));
+        if (!used_up)
+            continue;
+        TRY(check_unfinished(ctx, w, &records));
+        if (w->at_end)
+            return TEMPR_OK;
+        TRY(window_advance(ctx, w, records.at));
+        records = records_in(w, w->bytes, records.separator, records.line);
+    }
+}
+
+/* Widens the window until it holds a few lines, however long they are. */
+static tempr_status read_first_lines(tempr_context *ctx, text_window *w) {
+    enum { WANTED = 4 };
+    for (;;) {
+        record_cursor records = records_in(w, w->bytes, ',', 1);
+        size_t count = 0;
+        for (record r; count < WANTED && next_record(&records, &r);)
+            count++;
+        if (count == WANTED || (count && w->at_end))
+            return TEMPR_OK;
+        TRY(check_unfinished(ctx, w, &records));
+        if (w->at_end || w->room > WANTED * MOST_LINE_BYTES)
+            return count ? TEMPR_OK : FAIL(ctx, TEMPR_BAD_DATA, "it is empty");
+        TRY(window_advance(ctx, w, w->bytes));
+    }
+}
+
+static tempr_status note_lines(reading *r, passed_lines passed, const char *what) {
+    return passed.count ? text_list_addf(&r->memory, &r->layout.notes,
+                                         "%zu %s%s passed over, from line %zu", passed.count, what,
+                                         passed.count > 1 ? "s were" : " was", passed.first_line)
+                        : TEMPR_OK;
+}
+
+static tempr_status read_file(tempr_context *ctx, reading *r, byte_stream *from, const char *path) {
+    table_layout *l = &r->layout;
+    TRY(window_open(ctx, &r->memory, from, &r->window));
+    TRY(read_first_lines(ctx, &r->window));
+    TRY(settle_dialect(ctx, &r->memory, &r->window, l));
+    TRY(settle_header(ctx, &r->memory, l));
+    if (l->names.count) { /* the window will move on */
+        const size_t length = text_length(l->header.text);
+        ALLOCATE(l->header.text.start, arena_copy(&r->memory, l->header.text.start, length + 1));
+        l->header.text.end = l->header.text.start + length;
+    }
+    NEW(&r->memory, r->columns, l->width);
+    TRY(join_columns(ctx, r->table, l, r->columns));
+    TRY(read_body(ctx, r));
+    TRY(note_lines(r, r->headers, "repeated header"));
+    TRY(note_lines(r, r->comments, "comment"));
+    for (size_t i = 0; i < l->notes.count; i++)
+        TRY(text_list_addf(r->table->memory, &r->table->notes, "In %s, %s.", path,
+                           l->notes.items[i]));
+    return TEMPR_OK;
+}
+
+tempr_status table_read(tempr_context *ctx, table *t, byte_stream *from, const char *path,
+                        const char *label) {
+    table_file file = {.first_row = t->rows};
+    reading r = {t};
+    while (t->word_count < FIRST_WORD)
+        APPEND(t->memory, t->words, t->word_count, ((word){"", 0, NAN}));
+    ALLOCATE(file.path, arena_printf(t->memory, "%s", path));
+    if (label)
+        TRY(text_as_utf8(ctx, t->memory, (slice_of_text){label, strchr(label, 0)},
+                         (char **)&file.label));
+    APPEND(t->memory, t->files, t->file_count, file);
+    const tempr_status status = read_file(ctx, &r, from, path);
+    window_close(&r.window);
+    arena_free(&r.memory);
+    return status == TEMPR_OK && t->rows == file.first_row
+               ? FAIL(ctx, TEMPR_BAD_DATA, "it has no rows of data")
+               : status;
+}

@@ -1,0 +1,195 @@
+/* Which column of a table is the label, and which are inputs. */
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "data/table/view.h"
+
+/* A column of more whole numbers than this is not taken for classes unless it is named so. */
+#define MOST_GUESSED_NUMBERS 20
+
+static tempr_status no_such_column(tempr_context *ctx, const table *t, const char *option,
+                                   const char *name) {
+    text_list names = {.count = t->width};
+    if (!t->named)
+        return FAIL(ctx, TEMPR_BAD_OPTION,
+                    "--%s: there is no column '%s'; the table has no header, so give a number from "
+                    "1 to %zu",
+                    option, name, t->width);
+    NEW(&ctx->scratch, names.items, t->width);
+    for (size_t c = 0; c < t->width; c++)
+        names.items[c] = t->columns[c].name;
+    return FAIL(ctx, TEMPR_BAD_OPTION, "--%s: there is no column '%s'; the table has %s", option,
+                name, text_list_join(&ctx->scratch, &names, 20));
+}
+
+static tempr_status find_by_name_or_number(tempr_context *ctx, const table *t, const char *name,
+                                           ptrdiff_t *found) {
+    const long long number = is_whole_number(name) ? strtoll(name, NULL, 10) : 0;
+    TRY(table_find_column(ctx, t, name, found));
+    if (*found < 0 && number >= 1 && (size_t)number <= t->width)
+        *found = number - 1;
+    return TEMPR_OK;
+}
+
+static tempr_status mark_columns(tempr_context *ctx, const table *t, const char *option,
+                                 const text_list *names, bool strict, bool **marked) {
+    NEW(&ctx->scratch, *marked, t->width);
+    for (size_t i = 0; i < names->count; i++) {
+        ptrdiff_t found;
+        TRY(find_by_name_or_number(ctx, t, names->items[i], &found));
+        bool any = found >= 0;
+        for (size_t c = 0; c < t->width; c++)
+            if (found < 0 ? fnmatch(names->items[i], t->columns[c].name, FNM_CASEFOLD) == 0
+                          : c == (size_t)found)
+                any = (*marked)[c] = true;
+        if (!any && strict)
+            return no_such_column(ctx, t, option, names->items[i]);
+    }
+    return TEMPR_OK;
+}
+
+tempr_status roles_from_options(tempr_context *ctx, const table *t, bool strict, bool needs_label,
+                                column_roles *roles, bool *label_given) {
+    const tempr_options *o = ctx->options;
+    const char *label = o->label ? o->label : t->label;
+    *roles = (column_roles){NO_COLUMN};
+    NEW(&ctx->scratch, roles->left_out, t->width);
+    TRY(mark_columns(ctx, t, "drop", o->drop.count ? &o->drop : &t->drop, strict, &roles->dropped));
+    TRY(mark_columns(ctx, t, "keep", o->keep.count ? &o->keep : &t->keep, strict, &roles->kept));
+    *label_given = label && strcasecmp(label, "none") == 0;
+    if (!label || *label_given)
+        return TEMPR_OK;
+    TRY(find_by_name_or_number(ctx, t, label, &roles->label));
+    *label_given = roles->label >= 0;
+    return *label_given || !needs_label ? TEMPR_OK : no_such_column(ctx, t, "label", label);
+}
+
+static bool every_file_has_label(const table *t) {
+    for (size_t i = 0; i < t->file_count; i++)
+        if (!t->files[i].label)
+            return false;
+    return true;
+}
+
+tempr_status note_label(tempr_context *ctx, const table *t, ptrdiff_t label, const char *why,
+                        text_list *notes) {
+    if (label == NO_COLUMN)
+        return TEMPR_OK;
+    const char *title = column_title(ctx, &t->columns[label]);
+    return every_file_has_label(t)
+               ? text_list_addf(
+                     &ctx->scratch, notes,
+                     "The labels are those given as NAME=PATH, so column %s is left out.", title)
+               : text_list_addf(&ctx->scratch, notes,
+                                "Column %s was taken as the label, %s; --label names another.",
+                                title, why);
+}
+
+static ptrdiff_t label_by_name(const table *t, const column_roles *roles, bool only_certain) {
+    static const struct {
+        const char *words;
+        bool is_whole_name, is_certain;
+    } ranks[] = {{" label labels ", true, true},
+                 {" target ", true, true},
+                 {" class ", true, true},
+                 {" label ", false, false},
+                 {" y outcome anomaly attack diagnosis species ", true, false}};
+    for (size_t i = 0; i < COUNT_OF(ranks) && (ranks[i].is_certain || !only_certain); i++)
+        for (size_t c = t->width; c-- > 0;) {
+            const char *name = t->columns[c].name;
+            const bool is_one_word = !name[strspn(name, "abcdefghijklmnopqrstuvwxyz"
+                                                        "ABCDEFGHIJKLMNOPQRSTUVWXYZ")] &&
+                                     strlen(name) <= strlen("diagnosis");
+            if (!roles->dropped[c] && (is_one_word || !ranks[i].is_whole_name) &&
+                name_ends_with(name, ranks[i].words) &&
+                (ranks[i].is_certain || could_be_classes(t, c, MOST_GUESSED_NUMBERS)))
+                return (ptrdiff_t)c;
+        }
+    return NO_COLUMN;
+}
+
+/* The last column. A score may follow words, as NSL-KDD's difficulty does. */
+static ptrdiff_t label_by_place(const table *t, const column_roles *roles) {
+    bool after_score = false;
+    for (size_t c = t->width; c-- > 1;) {
+        const table_column *column = &t->columns[c];
+        const char *unfit = unfit_reason(t, column);
+        if (roles->dropped[c] || (unfit && (!strcmp(unfit, "empty") || !strcmp(unfit, "times"))))
+            continue;
+        if (!unfit && (!after_score || is_text_column(column)) &&
+            could_be_classes(t, c, MOST_GUESSED_NUMBERS))
+            return (ptrdiff_t)c;
+        if (after_score || column->profile.fractions)
+            break;
+        after_score = true;
+    }
+    return NO_COLUMN;
+}
+
+tempr_status choose_label(tempr_context *ctx, const table *t, bool may_guess, column_roles *roles,
+                          text_list *notes) {
+    const bool needless = every_file_has_label(t);
+    roles->label = label_by_name(t, roles, needless);
+    if (roles->label != NO_COLUMN || needless || !may_guess)
+        return note_label(ctx, t, roles->label, "because of its name", notes);
+    roles->label = label_by_place(t, roles);
+    return note_label(ctx, t, roles->label, "as the last that looks like classes", notes);
+}
+
+const table_file *file_without(const tempr_data *view, size_t column) {
+    for (size_t row = 0; view->table->columns[column].profile.absent && row < view->count; row++)
+        if (cells_of(view, row)[column] == CELL_ABSENT)
+            return file_of_row(view->table, source_row(view, row));
+    return NULL;
+}
+
+tempr_status choose_inputs(tempr_context *ctx, const tempr_data *view, column_roles *roles) {
+    const table *t = view->table;
+    for (size_t c = 0; c < t->width; c++) {
+        const table_column *column = &t->columns[c];
+        if ((ptrdiff_t)c == roles->label || (roles->kept[c] && !roles->dropped[c]))
+            continue;
+        /* A column that one class's file lacks would give that class away. */
+        roles->left_out[c] = roles->dropped[c]       ? "--drop"
+                             : file_without(view, c) ? "not in every file"
+                                                     : unfit_reason(t, column);
+        if (!roles->left_out[c])
+            TRY(check_clean(ctx, t, column));
+    }
+    return TEMPR_OK;
+}
+
+tempr_status note_left_out(tempr_context *ctx, const column_roles *roles, tempr_data *view) {
+    const table *t = view->table;
+    text_list reasons = {0};
+    for (size_t c = 0; c < t->width; c++)
+        if (roles->left_out[c] && !roles->dropped[c])
+            TRY(text_list_add_once(&ctx->scratch, &reasons, roles->left_out[c]));
+    for (size_t i = 0; i < reasons.count; i++) {
+        text_list titles = {0};
+        for (size_t c = 0; c < t->width; c++)
+            if (roles->left_out[c] && strcmp(roles->left_out[c], reasons.items[i]) == 0)
+                TRY(text_list_add(&ctx->scratch, &titles, column_title(ctx, &t->columns[c])));
+        TRY(text_list_addf(&ctx->scratch, &view->notes, "Left out as %s: column%s %s.%s",
+                           reasons.items[i], titles.count > 1 ? "s" : "",
+                           text_list_join(&ctx->scratch, &titles, MOST_NAMES_SHOWN),
+                           strcmp(reasons.items[i], "empty") ? " --keep overrules this." : ""));
+    }
+    return TEMPR_OK;
+}
+
+tempr_status table_open(tempr_context *ctx, const tempr_data *data, label_need need,
+                        tempr_data *view, column_roles *roles) {
+    const table *t = data->table;
+    bool label_given;
+    TRY(view_start(ctx, data, view));
+    TRY(roles_from_options(ctx, t, true, true, roles, &label_given));
+    if (!label_given)
+        TRY(choose_label(ctx, t, true, roles, &view->notes));
+    if (roles->label != NO_COLUMN && !roles->kept[roles->label])
+        TRY(check_clean(ctx, t, &t->columns[roles->label]));
+    TRY(view_take_rows(ctx, roles->label, need, view));
+    TRY(choose_inputs(ctx, view, roles));
+    return note_left_out(ctx, roles, view);
+}
