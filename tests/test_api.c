@@ -52,7 +52,7 @@ static void a_failed_call_gives_null_and_a_cause(void **state) {
     assert_int_equal(tempr_model_load(ctx, "data.npz", &model), TEMPR_BAD_MODEL);
     assert_null(model);
     assert_non_null(strstr(tempr_message(ctx), "data.npz: not an ONNX or TFLite model"));
-    assert_int_equal(tempr_options_set(ctx, options, "eps", "8"), TEMPR_BAD_OPTION);
+    assert_int_equal(tempr_options_set(ctx, options, "eps", "-8"), TEMPR_BAD_OPTION);
     assert_null(tempr_options_get(options, "eps"));
     tempr_options_free(options);
     tempr_context_free(ctx);

@@ -19,7 +19,7 @@ def audit(small, *options, model="int8.onnx", status=0):
 
 
 @pytest.mark.parametrize("model", ["float.onnx", "int8.onnx"])
-@pytest.mark.parametrize("attacks", ["fgsm", "pgd"])
+@pytest.mark.parametrize("attacks", ["fgsm", "pgd", "standard"])
 def test_examples_are_in_budget_and_replay(small, model, attacks):
     checks = audit(small, "--eps", "16/255", "--attacks", attacks, model=model)["checks"]
     clean, saved = np.load(small / "test.npz"), np.load("a/adversarial.npz")
@@ -114,9 +114,22 @@ def test_requirements_set_the_exit_status(small):
         (["--require", "evasion.robust_accuracy"], "quote it"),
         (["--require", "evasion.robust>0", "--checks", "accuracy"], "no field"),
         (["--checks", "magic"], "accuracy, evasion"),
-        (["--attacks", "magic"], "fgsm or pgd"),
+        (["--attacks", "magic"], "standard, quick, or one of"),
         (["--eps", "0.9/255"], "too small"),
         (["--eps", 8], "greatest value"),
+        (["--eps", "4/255", "--checks", "accuracy"], "--eps is for the evasion check"),
+        (["--only", "ant", "--checks", "noise"], "--only is for the evasion check"),
+        (["--noise-for", "images", "--checks", "evasion"], "is for the noise check"),
+        (["--attacks", "transfer"], "needs --transfer"),
+        (["--visibility", 9], "needs --attacks imperceptible"),
+        (["--target", "dog"], "ant, bee, cat"),
+        (["--target", "ant", "--only", "ant"], "no row"),
+        (["--tolerance", 1, "--threshold", 1], "not both"),
+        (["--truth", "y.npy"], "needs --tolerance"),
+        (["--freeze", "1-100"], "that is not frozen"),
+        (["--freeze", 101], "from 1 to 100"),
+        (["--against", "missing.onnx"], "--against"),
+        (["--require", "evasion.against.low>0"], "no field"),
         (["--range", "0,1"], "--range is 0 to 1"),
         (["--scale", "1/255"], "scales raw data itself"),
     ],

@@ -1,6 +1,6 @@
 /* The bench command. It times the code that the other commands run, on random samples. */
 #include "api/commands.h"
-#include "attack/gradient.h"
+#include "attack/campaign.h"
 #include "base/parallel.h"
 #include "graph/passes.h"
 #include "train/notation.h"
@@ -20,10 +20,8 @@ typedef struct {
     int32_t *truth;
     engine *engine;
     void *outputs;
-    gradient_attack attack;
-    attack_run run;
+    campaign campaign;
     threat threat;
-    bool *fooled;
     trainer *trainer;
 } workload;
 
@@ -64,16 +62,18 @@ static tempr_status run_infer(tempr_context *ctx, workload *w) {
 
 static tempr_status prepare_attack(tempr_context *ctx, workload *w) {
     const bool int8 = w->feed.quantized;
-    w->run = (attack_run){ATTACK_STEPS, AIM_AT_ALL};
-    w->attack = (gradient_attack){&w->run, 1, .never_stops = true, .truth = w->truth};
-    NEW(&ctx->scratch, w->fooled, w->data.count);
+    campaign *c = &w->campaign;
+    *c = (campaign){&w->threat, goal_for(GOAL_CLASS, &w->feed.model->graph), .mode = SEEK_STRONGEST,
+                    .share = 1};
+    c->goal.truth = w->truth;
+    TRY(plan_add(ctx, &c->plan, "pgd", (attack_stage){.steps = ATTACK_STEPS, .restarts = 1}));
     TRY(threat_in_range(ctx, &w->feed, int8 ? (bounds){INT8_MIN, INT8_MAX} : (bounds){0, 1},
                         ATTACK_RADIUS, &w->threat));
-    return attack_prepare(ctx, &w->feed, &w->attack);
+    return campaign_prepare(ctx, c);
 }
 
 static tempr_status run_attack(tempr_context *ctx, workload *w) {
-    return attack_rows(ctx, &w->attack, &w->threat, NULL, w->rows, w->data.count, w->fooled);
+    return campaign_run(ctx, &w->campaign, NULL, NULL, w->data.count);
 }
 
 static tempr_status prepare_train(tempr_context *ctx, workload *w) {

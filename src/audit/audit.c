@@ -1,22 +1,67 @@
 #include "audit/audit.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/file.h"
+#include "formats/model_file.h"
 #include "infer/describe.h"
 #include "report/require.h"
 
-static const check *const checks[] = {&check_accuracy, &check_evasion};
+static const check *const checks[] = {&check_accuracy, &check_evasion, &check_noise};
 
 #define CHECK_COUNT COUNT_OF(checks)
+#define SECOND_FOLDER "against"
+#define COMPARISON_FIELDS "against.difference,against.low,against.high"
 
-static tempr_status select_checks(tempr_context *ctx, bool *selected) {
+typedef struct {
+    audit_run run;
+    void *states[CHECK_COUNT];
+    const char *skipped[CHECK_COUNT];
+} model_audit;
+
+typedef struct {
+    bool selected[CHECK_COUNT];
+    bool asked[CHECK_COUNT]; /* by name, or through one of its options */
+    model_audit first, second;
+    tempr_model *other, *surrogate;
+} whole_audit;
+
+/* An option that no running check reads would be ignored without a word. */
+static tempr_status note_options(tempr_context *ctx, size_t c, whole_audit *a) {
+    text_list names = {0};
+    if (checks[c]->options)
+        TRY(text_list_split(&ctx->scratch, &names, checks[c]->options));
+    for (size_t i = 0; i < names.count; i++) {
+        if (!tempr_options_get(ctx->options, names.items[i]))
+            continue;
+        if (!a->selected[c])
+            return FAIL(ctx, TEMPR_BAD_OPTION,
+                        "--%s is for the %s check, which --checks leaves out", names.items[i],
+                        checks[c]->name);
+        a->asked[c] = true;
+    }
+    return TEMPR_OK;
+}
+
+static tempr_status list_fields(tempr_context *ctx, const check *c, text_list *fields) {
+    const size_t first = fields->count;
+    TRY(text_list_split(&ctx->scratch, fields, c->fields));
+    if (ctx->options->against)
+        TRY(text_list_split(&ctx->scratch, fields, COMPARISON_FIELDS));
+    for (size_t i = first; i < fields->count; i++)
+        ALLOCATE(fields->items[i], arena_printf(&ctx->scratch, "%s.%s", c->name, fields->items[i]));
+    return TEMPR_OK;
+}
+
+static tempr_status select_checks(tempr_context *ctx, whole_audit *a) {
     const text_list *asked = &ctx->options->checks;
     text_list names = {0}, fields = {0};
     for (size_t c = 0; c < CHECK_COUNT; c++) {
         TRY(text_list_add(&ctx->scratch, &names, checks[c]->name));
-        selected[c] = asked->count == 0;
+        a->selected[c] = asked->count == 0;
     }
     for (size_t i = 0; i < asked->count; i++) {
         size_t c = 0;
@@ -24,59 +69,65 @@ static tempr_status select_checks(tempr_context *ctx, bool *selected) {
             if (++c == CHECK_COUNT)
                 return FAIL(ctx, TEMPR_BAD_OPTION, "--checks: '%s' is not one of %s",
                             asked->items[i], text_list_join(&ctx->scratch, &names, names.count));
-        selected[c] = true;
+        a->selected[c] = a->asked[c] = true;
     }
     for (size_t c = 0; c < CHECK_COUNT; c++) {
-        const size_t first = fields.count;
-        if (selected[c])
-            TRY(text_list_split(&ctx->scratch, &fields, checks[c]->fields));
-        for (size_t i = first; i < fields.count; i++)
-            ALLOCATE(fields.items[i],
-                     arena_printf(&ctx->scratch, "%s.%s", checks[c]->name, fields.items[i]));
+        TRY(note_options(ctx, c, a));
+        if (a->selected[c])
+            TRY(list_fields(ctx, checks[c], &fields));
+        /* A detector's other checks read it too. */
+        if (checks[c] == &check_evasion && !a->selected[c] && ctx->options->only &&
+            isnan(ctx->options->threshold))
+            return FAIL(ctx, TEMPR_BAD_OPTION,
+                        "--only is for the evasion check, which --checks leaves out");
     }
     return requirements_check(ctx, &fields);
 }
 
 /* An earlier audit's file would pass for part of this report. */
-static tempr_status remove_stale(tempr_context *ctx, const audit_run *run, const check *idle) {
+static tempr_status remove_stale(tempr_context *ctx, const char *directory, const char *name) {
     const char *path;
-    if (!idle->file)
+    if (!name)
         return TEMPR_OK;
-    ALLOCATE(path, arena_printf(&ctx->scratch, "%s/%s", run->directory, idle->file));
-    return remove(path) == 0 || errno == ENOENT
+    ALLOCATE(path, arena_printf(&ctx->scratch, "%s/%s", directory, name));
+    return remove(path) == 0 || errno == ENOENT || errno == ENOTDIR
                ? TEMPR_OK
                : FAIL(ctx, TEMPR_IO, "cannot remove %s: %s", path, strerror(errno));
 }
 
-/* A check that does not apply is an error if it was asked for by name, and else is skipped. */
-static tempr_status run_checks(tempr_context *ctx, const audit_run *run, const bool *selected,
-                               json_t *all) {
-    tempr_result *r = run->result;
-    const char *skipped[CHECK_COUNT] = {0};
-    void *states[CHECK_COUNT] = {0};
+/* A check that does not apply is an error if it was asked for, and else is skipped. */
+static tempr_status prepare_checks(tempr_context *ctx, const whole_audit *a, model_audit *m) {
     for (size_t c = 0; c < CHECK_COUNT; c++) {
+        m->skipped[c] = a->first.skipped[c];
+        if (!a->selected[c] || !checks[c]->prepare || m->skipped[c])
+            continue;
         const tempr_status status =
-            selected[c] && checks[c]->prepare ? checks[c]->prepare(ctx, run, &states[c]) : TEMPR_OK;
-        const bool asked = ctx->options->checks.count || tempr_options_get(ctx->options, "eps");
-        if (status != TEMPR_NOT_APPLICABLE || asked)
+            checks[c]->prepare(ctx, &m->run, a->first.states[c], &m->states[c]);
+        if (status != TEMPR_NOT_APPLICABLE || a->asked[c])
             TRY(status);
         else
-            ALLOCATE(skipped[c], arena_printf(&ctx->scratch, "%s", ctx->message));
-    }
-    TRY(make_directories(ctx, run->directory));
-    for (size_t c = 0; c < CHECK_COUNT; c++) {
-        json_t *fields = selected[c] ? result_set(r, all, checks[c]->name, json_object()) : NULL;
-        if (skipped[c] || !selected[c])
-            TRY(remove_stale(ctx, run, checks[c]));
-        if (skipped[c]) {
-            result_set(r, fields, "skipped", json_text(skipped[c]));
-            result_finding(r, FINDING_WARNING, "The %s check did not run: %s.", checks[c]->name,
-                           skipped[c]);
-        } else if (selected[c]) {
-            TRY(checks[c]->run(ctx, run, states[c], fields));
-        }
+            ALLOCATE(m->skipped[c], arena_printf(&ctx->scratch, "%s", ctx->message));
     }
     return TEMPR_OK;
+}
+
+static tempr_status run_checks(tempr_context *ctx, const whole_audit *a, model_audit *m) {
+    tempr_result *r = m->run.result;
+    json_t *all = result_set(r, r->root, "checks", json_object());
+    TRY(make_directories(ctx, m->run.directory));
+    for (size_t c = 0; c < CHECK_COUNT; c++) {
+        json_t *fields = a->selected[c] ? result_set(r, all, checks[c]->name, json_object()) : NULL;
+        if (m->skipped[c] || !a->selected[c])
+            TRY(remove_stale(ctx, m->run.directory, checks[c]->file));
+        if (m->skipped[c]) {
+            result_set(r, fields, "skipped", json_text(m->skipped[c]));
+            result_finding(r, FINDING_WARNING, "The %s check did not run: %s.", checks[c]->name,
+                           m->skipped[c]);
+        } else if (a->selected[c]) {
+            TRY(checks[c]->run(ctx, &m->run, m->states[c], fields));
+        }
+    }
+    return result_status(r);
 }
 
 /* Quoted for a POSIX shell, where that is needed. */
@@ -112,13 +163,11 @@ static tempr_status repeat_command(tempr_context *ctx, const audit_run *run, con
     return TEMPR_OK;
 }
 
-static tempr_status describe_run(tempr_context *ctx, const audit_run *run) {
+static tempr_status describe_run(tempr_context *ctx, const audit_run *run, const char *command) {
     const feed *f = &run->clean.feed;
     tempr_result *r = run->result;
-    const char *command;
     json_t *facts = result_table(r, "What was audited", NULL, NULL);
     TRY(describe_model(ctx, f->model, r, result_set(r, r->root, "model", json_object()), facts));
-    TRY(repeat_command(ctx, run, &command));
     result_merge(r, r->root,
                  json_pack("{so so sI ss}", "title",
                            json_format("Audit of %s",
@@ -142,18 +191,87 @@ static tempr_status write_view(tempr_context *ctx, const audit_run *run, const c
                          &(byte_span){(const uint8_t *)text, strlen(text)});
 }
 
+static tempr_status write_report(tempr_context *ctx, const audit_run *run, const char *command) {
+    TRY(describe_run(ctx, run, command));
+    TRY(write_view(ctx, run, "report.json", TEMPR_JSON));
+    return write_view(ctx, run, "report.html", TEMPR_HTML);
+}
+
+static tempr_status load_model(tempr_context *ctx, const char *path, tempr_model **model) {
+    if (!path)
+        return TEMPR_OK;
+    TRY(model_create(model));
+    return model_read(ctx, path, *model);
+}
+
+/* The second model's folder is rewritten or removed, so it must not hold the data. */
+static tempr_status name_second_folder(tempr_context *ctx, const tempr_data *data, whole_audit *a) {
+    const char *folder, *examples;
+    ALLOCATE(folder, arena_printf(&ctx->scratch, "%s/" SECOND_FOLDER, a->first.run.directory));
+    ALLOCATE(examples, arena_printf(&ctx->scratch, "%s/%s", folder, check_evasion.file));
+    a->second.run.directory = folder;
+    for (size_t i = 0; i < data->sources.count; i++)
+        if (same_file(examples, data->sources.items[i]))
+            return FAIL(ctx, TEMPR_BAD_OPTION, "%s is an input; choose another folder", examples);
+    return TEMPR_OK;
+}
+
+static tempr_status remove_second_report(tempr_context *ctx, const char *folder) {
+    TRY(remove_stale(ctx, folder, "report.json"));
+    TRY(remove_stale(ctx, folder, "report.html"));
+    for (size_t c = 0; c < CHECK_COUNT; c++)
+        TRY(remove_stale(ctx, folder, checks[c]->file));
+    rmdir(folder); /* which fails, as it should, if the user keeps anything else there */
+    return TEMPR_OK;
+}
+
+static tempr_status open_models(tempr_context *ctx, const tempr_model *model,
+                                const tempr_data *data, whole_audit *a) {
+    TRY_AT(ctx, load_model(ctx, ctx->options->against, &a->other), "--against");
+    TRY_AT(ctx, load_model(ctx, ctx->options->transfer, &a->surrogate), "--transfer");
+    const bool shared = !model->takes_raw || (a->other && !a->other->takes_raw) ||
+                        (a->surrogate && !a->surrogate->takes_raw);
+    a->first.run.surrogate = a->second.run.surrogate = a->surrogate;
+    TRY(subject_open(ctx, model, data, shared, &a->first.run));
+    TRY(prepare_checks(ctx, a, &a->first));
+    if (!a->other)
+        return TEMPR_OK;
+    TRY(result_create("audit", &a->second.run.result));
+    TRY_AT(ctx, subject_open(ctx, a->other, data, shared, &a->second.run), "--against");
+    TRY_AT(ctx, prepare_checks(ctx, a, &a->second), "--against");
+    return TEMPR_OK;
+}
+
+static tempr_status run_audit(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
+                              whole_audit *a) {
+    const audit_run *run = &a->first.run;
+    tempr_result *r = run->result;
+    const char *command;
+    TRY(select_checks(ctx, a));
+    TRY(name_second_folder(ctx, data, a));
+    TRY(open_models(ctx, model, data, a));
+    TRY(repeat_command(ctx, run, &command));
+    TRY(run_checks(ctx, a, &a->first));
+    json_t *all = json_object_get(r->root, "checks");
+    if (a->other) {
+        TRY(run_checks(ctx, a, &a->second));
+        TRY(write_report(ctx, &a->second.run, command));
+        report_comparison(run, &a->second.run, all);
+    } else {
+        TRY(remove_second_report(ctx, a->second.run.directory));
+    }
+    TRY(requirements_apply(ctx, r, all));
+    TRY(write_report(ctx, run, command));
+    result_finding(r, FINDING_NOTE, "The report is %s/report.html", run->directory);
+    return TEMPR_OK;
+}
+
 tempr_status audit(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
                    const char *directory, tempr_result *r) {
-    audit_run run = {directory, .result = r};
-    bool selected[CHECK_COUNT];
-    TRY(select_checks(ctx, selected));
-    TRY(evaluate(ctx, model, data, &run.clean));
-    json_t *all = result_set(r, r->root, "checks", json_object());
-    TRY(run_checks(ctx, &run, selected, all));
-    TRY(requirements_apply(ctx, r, all));
-    TRY(describe_run(ctx, &run));
-    TRY(write_view(ctx, &run, "report.json", TEMPR_JSON));
-    TRY(write_view(ctx, &run, "report.html", TEMPR_HTML));
-    result_finding(r, FINDING_NOTE, "The report is %s/report.html", directory);
-    return TEMPR_OK;
+    whole_audit a = {.first = {{directory, r}}};
+    const tempr_status status = run_audit(ctx, model, data, &a);
+    tempr_result_free(a.second.run.result);
+    tempr_model_free(a.other);
+    tempr_model_free(a.surrogate);
+    return status;
 }

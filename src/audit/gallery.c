@@ -1,26 +1,20 @@
 /* Samples as pictures. Anything that is not an image is drawn as a grey map of its values. */
 #include <math.h>
 
+#include "attack/view.h"
 #include "audit/audit.h"
 
 #define LONGEST_SIDE 256
 
-/* How to walk a sample as rows, columns and colours. */
-typedef struct {
-    size_t height, width, channels;
-    size_t row_step, column_step, channel_step;
-} view;
-
-static view view_of(const shape *stored) {
-    const shape of = shape_without_ones(stored);
-    const size_t count = shape_count(&of), first = of.rank > 1 ? (size_t)of.dims[0] : 1;
-    if (of.rank == 3 && of.dims[2] == 3)
-        return (view){first, (size_t)of.dims[1], 3, count / first, 3, 1};
-    if (of.rank == 3 && first == 3)
-        return (view){(size_t)of.dims[1], (size_t)of.dims[2], 3, (size_t)of.dims[2], 1, count / 3};
-    if (first > 2 * (count / first)) /* time runs across the page */
-        return (view){count / first, first, 1, 1, count / first, 0};
-    return (view){first, count / first, 1, count / first, 1, 0};
+/* Channels that are not colours lie side by side, and time runs across the page. */
+static view view_to_draw(const shape *stored) {
+    const view v = view_of(stored);
+    const size_t first = v.height == 1 ? 1 : (size_t)shape_without_ones(stored).dims[0];
+    const size_t rest = shape_count(stored) / first;
+    if (v.channels == 3)
+        return v;
+    return first > 2 * rest ? (view){rest, first, 1, 1, rest, 0}
+                            : (view){first, rest, 1, rest, 1, 0};
 }
 
 static tempr_status add_picture(tempr_context *ctx, view v, const float *values, bounds range,
@@ -33,8 +27,7 @@ static tempr_status add_picture(tempr_context *ctx, view v, const float *values,
     for (size_t y = 0; y < height; y++)
         for (size_t x = 0; x < width; x++)
             for (size_t c = 0; c < v.channels; c++) {
-                const size_t at = y * v.height / height * v.row_step +
-                                  x * v.width / width * v.column_step + c * v.channel_step;
+                const size_t at = view_at(&v, y * v.height / height, x * v.width / width, c);
                 *to++ = (uint8_t)lround(255 * CLAMP(((double)values[at] - range.low) / span, 0, 1));
             }
     result_append(r, pictures,
@@ -43,11 +36,11 @@ static tempr_status add_picture(tempr_context *ctx, view v, const float *values,
     return TEMPR_OK;
 }
 
-tempr_status example_pictures(tempr_context *ctx, const threat *t, const tempr_data *examples,
-                              size_t row, tempr_result *r, json_t *pictures) {
-    const tempr_data *data = t->feed->data;
-    const size_t size = t->feed->size;
-    const view v = view_of(&data->shape);
+tempr_status example_pictures(tempr_context *ctx, const tempr_data *data,
+                              const tempr_data *examples, size_t row, tempr_result *r,
+                              json_t *pictures) {
+    const size_t size = shape_count(&data->shape);
+    const view v = view_to_draw(&data->shape);
     float *clean, *attacked, *change, largest = 0;
     NEW(&ctx->scratch, clean, size);
     NEW(&ctx->scratch, attacked, size);

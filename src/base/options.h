@@ -22,6 +22,12 @@ struct tempr_options {
     number_list mean, std, range;
     text_list classes, checks, attacks, require, test, drop, keep;
 
+    /* Of the audit alone. */
+    const char *against, *norm, *target, *only, *transfer, *truth, *noise_for;
+    int64_t queries;
+    double visibility, input_noise, tolerance, threshold;
+    text_list budgets, freeze, integer, bounds, one_hot;
+
     text_list given_names, given_values; /* as typed, in order */
     arena memory;
 };

@@ -2,6 +2,8 @@
 #ifndef TEMPR_BASE_RANDOM_H
 #define TEMPR_BASE_RANDOM_H
 
+#include <math.h>
+
 #include "base/common.h"
 
 typedef enum {
@@ -11,7 +13,9 @@ typedef enum {
     RANDOM_SHUFFLE,
     RANDOM_DROPOUT,
     RANDOM_ATTACK,
-    RANDOM_SYNTHETIC
+    RANDOM_SYNTHETIC,
+    RANDOM_VOTES,
+    RANDOM_NOISE
 } random_purpose;
 
 typedef struct {
@@ -39,6 +43,25 @@ static inline rng rng_for(int64_t seed, random_purpose purpose) {
 /* In [0, 1). */
 static inline float rng_uniform(rng *random) {
     return (float)(rng_next(random) >> 40) * 0x1p-24f;
+}
+
+/* -1 or 1. */
+static inline float rng_sign(rng *random) {
+    return rng_next(random) >> 63 ? -1 : 1;
+}
+
+/* Standard normal values, by Marsaglia's polar method. */
+static inline void rng_normals(rng *random, float *values, size_t count) {
+    for (size_t i = 0; i < count;) {
+        const float x = 2 * rng_uniform(random) - 1, y = 2 * rng_uniform(random) - 1;
+        const float squared = x * x + y * y;
+        if (squared >= 1 || squared == 0)
+            continue;
+        const float gain = sqrtf(-2 * logf(squared) / squared);
+        values[i++] = x * gain;
+        if (i < count)
+            values[i++] = y * gain;
+    }
 }
 
 static inline size_t rng_below(rng *random, size_t bound) {

@@ -64,28 +64,6 @@ void KERNEL(column_affine)(column_pair m, const float *a_gain, const float *b_ga
         }
 }
 
-void KERNEL(signed_step)(float *point, const float *gradient, float share, box inside,
-                         size_t count) {
-    for (size_t i = 0; i < count; i += LANES) {
-        const vf slope = vf_load_upto(gradient + i, count - i);
-        const vi length = (vi)(share * vf_load_upto(inside.length + i, count - i)) & (slope != 0);
-        vf moved = vf_load_upto(point + i, count - i) + (vf)(length | ((vi)slope & INT32_MIN));
-        moved = vf_max(vf_load_upto(inside.least + i, count - i), moved);
-        vf_store_upto(point + i, vf_min(vf_load_upto(inside.most + i, count - i), moved),
-                      count - i);
-    }
-}
-
-/* Adding 2^23 leaves no bits for a fraction, and larger values have none. */
-void KERNEL(round_to_whole)(const float *in, float *out, size_t count) {
-    for (size_t i = 0; i < count; i += LANES) {
-        const vf value = vf_load_upto(in + i, count - i);
-        const vi small = (vf)((vi)value & INT32_MAX) < 0x1p23f;
-        const vf lift = (vf)(((vi)vf_splat(0x1p23f) & small) | ((vi)value & INT32_MIN));
-        vf_store_upto(out + i, value + lift - lift, count - i);
-    }
-}
-
 INLINE void record_mask(const void *values, bool int8, bounds clamp, lane_bits *mask,
                         size_t count) {
     const vf low = vf_splat(clamp.low), high = vf_splat(clamp.high);

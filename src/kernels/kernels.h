@@ -66,8 +66,31 @@ typedef struct {
 } column_pair;
 
 typedef struct {
-    const float *least, *most, *length;
+    size_t count;
+    const float *low, *high;
 } box;
+
+/* Values are origin + point * unit, inside a box. The move is rounded where the
+ * optional `whole` is not 0. */
+typedef struct {
+    box inside;
+    const float *origin, *unit, *per_unit, *whole;
+} placement;
+
+/* A sum in two parts: from the values that a box stops, and from the others. */
+typedef struct {
+    float stopped, free;
+} split_sum;
+
+/* A change to some inputs of a dense layer. With `int8`, inputs and weights are int8 and sums are
+ * int32. `rows` and `amounts` are scratch, with room for `count`. */
+typedef struct {
+    bool int8;
+    size_t count, columns;
+    const void *before, *after, *weights;
+    int32_t *rows;
+    float *amounts;
+} input_change;
 
 /* Upper bound on the bytes of a mask over `count` values. */
 #define MASK_BYTES(count) ((count) / 4 + 2)
@@ -106,9 +129,18 @@ typedef struct {
     X(squash, (bool sigmoid, const float *in, float *out, size_t count)) \
     /* With the output's `gradient`, gives the input's instead of the output. */ \
     X(curve, (trt_curve_params p, const float *in, const float *gradient, float *out)) \
-    /* Moves by share * length the way the gradient's sign points, staying inside the box. */ \
-    X(signed_step, (float *point, const float *gradient, float share, box inside, size_t count)) \
-    X(round_to_whole, (const float *in, float *out, size_t count)) \
+    /* Moves by `length` the way the gradient's sign points, staying inside the box. */ \
+    X(signed_step, (float *point, const float *gradient, float length, box inside)) \
+    /* Places scale * point, and adds up the squares of the moves made, in units. */ \
+    X(place, (const placement *p, const float *point, float scale, float *values, float *squares)) \
+    X(dot, (const float *a, const float *b, size_t count, float *sum)) \
+    X(largest_size, (const float *values, size_t count, float *largest)) \
+    /* The squares of scale * point, clamped to the box. */ \
+    X(clamped_squares, (const float *point, float scale, box inside, split_sum *sum)) \
+    /* Moves by amount * slope, or by amount * its sign, inside the box; sums slope * move. */ \
+    X(move_along, (const float *from, const float *slope, float amount, bool by_sign, box inside, \
+                   float *move, split_sum *rise)) \
+    X(update_sums, (const input_change *c, void *sums)) \
     /* One bit for each value: whether it lies strictly inside the bounds. */ \
     X(record_mask, (const void *values, bool int8, bounds clamp, void *mask, size_t count)) \
     X(apply_mask, (const void *mask, float *values, size_t count))

@@ -119,7 +119,7 @@ bool section_is(const json_t *section, const char *type) {
 bool is_figure(const json_t *cell) {
     const char *text = json_string_value(cell);
     return json_is_integer(cell) ||
-           (text && strchr(text, '%') && text[strspn(text, "0123456789.% to")] == '\0');
+           (text && strchr(text, '%') && text[strspn(text, "0123456789.%+- to")] == '\0');
 }
 
 count_text with_commas(size_t count) {

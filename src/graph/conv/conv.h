@@ -80,6 +80,9 @@ void winograd_finish(const winograd_conv *w, const float *transformed, float *gr
 typedef struct integer_conv integer_conv;
 
 tempr_status integer_plan(layer *l, integer_conv **made);
-void integer_forward(const layer *l, const integer_conv *c, const layer_io *io);
+const patches *integer_patches(const integer_conv *c);
+const requantization *integer_requantization(const integer_conv *c);
+/* `in` is integer_patches(), or a part of them. */
+void integer_forward(const layer *l, const integer_conv *c, const patches *in, const layer_io *io);
 
 #endif

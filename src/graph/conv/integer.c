@@ -102,8 +102,15 @@ tempr_status integer_plan(layer *l, integer_conv **made) {
     return TEMPR_OK;
 }
 
-void integer_forward(const layer *l, const integer_conv *c, const layer_io *io) {
-    const patches *in = &c->patches;
+const patches *integer_patches(const integer_conv *c) {
+    return &c->patches;
+}
+
+const requantization *integer_requantization(const integer_conv *c) {
+    return &c->requantization;
+}
+
+void integer_forward(const layer *l, const integer_conv *c, const patches *in, const layer_io *io) {
     const int32_t channels = l->node->window.out_c;
     const int32_t groups = l->node->groups;
     const int32_t group_bytes = l->node->window.in_c / groups * in->element_bytes;

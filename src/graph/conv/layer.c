@@ -13,7 +13,7 @@ typedef struct {
 static void forward(const layer *l, const layer_io *io) {
     const state *s = l->state;
     if (s->integer)
-        integer_forward(l, s->integer, io);
+        integer_forward(l, s->integer, integer_patches(s->integer), io);
     else if (s->winograd)
         winograd_run(s->winograd, io->in[0], io->out, io);
     else

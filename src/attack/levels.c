@@ -1,0 +1,108 @@
+#include "attack/levels.h"
+
+#include <math.h>
+
+#include "attack/region.h"
+
+#define MOST_COARSE_LEVELS 40
+/* Of a step: how far past a threshold is safely on its other side. */
+#define CLEARANCE 2e-3f
+
+static void keep_if_coarser(input_levels *levels, size_t size, const float *gain,
+                            const float *offset, float scale) {
+    for (size_t i = 0; i < size; i++)
+        if (isnormal(gain[i]) && scale / fabsf(gain[i]) > 1.01f * levels->step[i]) {
+            levels->step[i] = scale / fabsf(gain[i]);
+            levels->anchor[i] = -offset[i] / gain[i];
+        }
+}
+
+/* Follows a gain or an offset. After a transpose, only one that is the same everywhere. */
+static bool follow_constant(const graph *g, const node *n, bool moved, float *gain, float *offset) {
+    const tensor *constant = input_of(g, n, 1), *in = input_of(g, n, 0);
+    const size_t size = tensor_size(in), count = tensor_size(constant);
+    if (!constant->data || tensor_size(output_of(g, n)) != size || (moved && count > 1))
+        return false;
+    const bool leading = shape_last(&constant->shape) == 1;
+    for (size_t i = 0; i < size; i++) {
+        const float value =
+            real_value(constant->format, constant->data, leading ? i / (size / count) : i % count);
+        const float factor = n->op == &op_mul ? value : n->op == &op_div ? 1 / value : 1;
+        gain[i] *= factor;
+        offset[i] = offset[i] * factor + (n->op == &op_add ? value : n->op == &op_sub ? -value : 0);
+    }
+    return true;
+}
+
+/* Walks from the input for as long as each value stays a linear function of one raw value. */
+static void follow_front(const feed *f, float *gain, float *offset, input_levels *levels) {
+    const graph *g = &f->model->graph;
+    bool moved = false;
+    for (int value = g->inputs.items[0];;) {
+        if (is_int8(&g->tensors[value]))
+            keep_if_coarser(levels, f->size, gain, offset, g->tensors[value].format.scale);
+        const node *n = graph_only_reader(g, value);
+        if (!n)
+            return;
+        const bool arithmetic =
+            n->op == &op_add || n->op == &op_sub || n->op == &op_mul || n->op == &op_div;
+        if (arithmetic ? !follow_constant(g, n, moved, gain, offset)
+                       : !(n->op->is_view || n->op->converts || n->op == &op_transpose ||
+                           n->op == &op_clip))
+            return;
+        moved |= n->op == &op_transpose;
+        value = n->output;
+    }
+}
+
+tempr_status levels_find(tempr_context *ctx, const threat *t, input_levels *levels) {
+    const feed *f = t->feed;
+    const number_format format = graph_input(&f->model->graph)->format;
+    float *gain;
+    *levels = (input_levels){0};
+    NEW(&ctx->scratch, levels->step, 4 * f->size);
+    levels->anchor = levels->step + f->size;
+    gain = levels->anchor + f->size;
+    float *offset = gain + f->size;
+    for (size_t i = 0; i < f->size; i++) {
+        levels->step[i] = t->whole[i];
+        gain[i] = f->quantized ? format.scale : f->gain ? f->gain[i] : 1;
+        offset[i] = f->quantized ? -format.scale * (float)format.zero : f->gain ? f->offset[i] : 0;
+    }
+    follow_front(f, gain, offset, levels);
+    for (size_t i = 0; i < f->size; i++)
+        levels->coarse |= levels->step[i] > t->whole[i] &&
+                          (double)t->high[i] - t->low[i] < MOST_COARSE_LEVELS * levels->step[i];
+    return TEMPR_OK;
+}
+
+float level_of(const input_levels *levels, size_t i, float raw) {
+    return levels->step[i] ? rintf((raw - levels->anchor[i]) / levels->step[i]) : raw;
+}
+
+float level_entry(const input_levels *levels, const threat *t, size_t i, float origin,
+                  float level) {
+    const float home = level_of(levels, i, origin), side = level > home ? 1 : -1;
+    if (level == home)
+        return origin;
+    const float edge = levels->anchor[i] + (level - side * (0.5f - CLEARANCE)) * levels->step[i];
+    return t->whole[i] ? origin + side * ceilf(side * (edge - origin)) : edge;
+}
+
+tempr_status budget_can_act(tempr_context *ctx, const threat *t, float share, bool *can) {
+    const feed *f = t->feed;
+    input_levels levels;
+    float *memory;
+    region r;
+    TRY(levels_find(ctx, t, &levels));
+    NEW(&ctx->scratch, memory, (REGION_ARRAYS + 2) * ROUND_UP(f->size, MAX_LANES));
+    region_init(&r, t, memory + 2 * f->size);
+    *can = false;
+    for (size_t row = 0; !*can && row < f->data->count; row++) {
+        feed_raw(f, row, r.origin, memory);
+        region_open(&r, share);
+        for (size_t i = 0; i < f->size; i++)
+            *can |= level_of(&levels, i, r.least[i]) != level_of(&levels, i, r.most[i]);
+    }
+    return TEMPR_OK;
+}
