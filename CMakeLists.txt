@@ -3,7 +3,7 @@ project(tempr VERSION 0.1.0 LANGUAGES C)
 
 option(TEMPR_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(TEMPR_CORE_ONLY "Build only what needs no other library, for cross-compiled tests" OFF)
-option(TEMPR_FUZZ "Build the libFuzzer target; needs clang" OFF)
+option(TEMPR_FUZZ "Build the libFuzzer targets; needs clang" OFF)
 option(TEMPR_TESTS "Build the tests" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)

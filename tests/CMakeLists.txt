@@ -19,10 +19,14 @@ foreach(program probe test_base test_api test_allocation)
 endforeach()
 target_link_options(test_allocation PRIVATE -Wl,--wrap=calloc,--wrap=realloc)
 
-# Always compiled, so that it is linted; only clang can link it.
+# One is always compiled, so that it is linted; only clang can link them.
 add_library(fuzz_target OBJECT fuzz.c)
 target_link_libraries(fuzz_target PRIVATE tempr_internal)
+target_compile_definitions(fuzz_target PRIVATE FUZZ_TARGET="data")
 if(TEMPR_FUZZ)
-  add_executable(fuzz $<TARGET_OBJECTS:fuzz_target>)
-  target_link_libraries(fuzz PRIVATE tempr_static -fsanitize=fuzzer)
+  foreach(target table npy npz idx bmp pictures data onnx tflite models notation options)
+    add_executable(fuzz_${target} EXCLUDE_FROM_ALL fuzz.c)
+    target_compile_definitions(fuzz_${target} PRIVATE FUZZ_TARGET="${target}")
+    target_link_libraries(fuzz_${target} PRIVATE tempr_static tempr_internal -fsanitize=fuzzer)
+  endforeach()
 endif()

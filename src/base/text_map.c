@@ -12,17 +12,23 @@ struct text_map_slot {
     uint32_t value;
 };
 
-uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t length) {
-    const uint8_t *at = bytes;
-    uint64_t hash = seed * 0x9e3779b97f4a7c15u + length, word;
-    for (; length >= sizeof word; at += sizeof word, length -= sizeof word) {
-        memcpy(&word, at, sizeof word);
-        hash = (hash ^ word) * 0xbf58476d1ce4e5b9u;
+static uint64_t word_at(const uint8_t *at) {
+    uint32_t word;
+    memcpy(&word, at, sizeof word);
+    return word;
+}
+
+static uint64_t hash_bytes(uint64_t seed, const uint8_t *at, size_t length) {
+    uint64_t hash = seed * 0x9e3779b97f4a7c15u + length;
+    for (; length > 8; at += 8, length -= 8) {
+        hash = (hash ^ word_at(at) ^ word_at(at + 4) << 32) * 0xbf58476d1ce4e5b9u;
         hash ^= hash >> 29;
     }
-    for (word = 0; length > 0; length--)
-        word = word << 8 | *at++;
-    return rng_next(&(rng){hash * 0x94d049bb133111ebu ^ word});
+    /* Loads that overlap cover any length without a loop. */
+    const uint64_t last = length >= 4 ? word_at(at) | word_at(at + length - 4) << 32
+                          : length    ? at[0] | at[length / 2] << 8 | (uint64_t)at[length - 1] << 16
+                                      : 0;
+    return rng_next(&(rng){hash * 0x94d049bb133111ebu ^ last});
 }
 
 /* The slot that holds `wanted`, or the free one where it belongs. */

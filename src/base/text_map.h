@@ -10,8 +10,6 @@ typedef struct {
     size_t count, room;
 } text_map;
 
-uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t length);
-
 /* NULL if the key is not there. Valid until the next addition. */
 uint32_t *text_map_find(const text_map *map, int32_t scope, const void *key, size_t length);
 /* Copies the key, which must be new. */

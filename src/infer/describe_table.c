@@ -18,7 +18,7 @@ static json_t *values_in(const table_column *column) {
     const column_profile *p = &column->profile;
     if (is_text_column(column) || (column->sample && !p->numbers))
         return json_format("%s%s word%s, such as %.24s",
-                           column->spellings >= MOST_WORDS ? "over " : "",
+                           has_too_many_spellings(column) ? "over " : "",
                            with_commas(column->distinct_words).text,
                            column->distinct_words > 1 ? "s" : "", column->sample->text);
     return p->numbers ? json_format("%g to %g", p->low, p->high) : json_string("");

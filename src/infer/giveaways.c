@@ -68,7 +68,11 @@ static tempr_status choose_rows(tempr_context *ctx, const tempr_data *view, temp
     const size_t count = MIN(view->count, ROWS_TRIED);
     rng random = rng_for(ctx->options->seed, RANDOM_SHUFFLE);
     size_t *rows;
-    TRY(sample_rows(ctx, view->count, count, &rows));
+    NEW(&ctx->scratch, rows, count);
+    for (size_t i = 0; i < count; i++) { /* one from each stretch, without a pass over all */
+        const size_t first = i * view->count / count;
+        rows[i] = first + rng_below(&random, (i + 1) * view->count / count - first);
+    }
     rng_shuffle(&random, rows, count);
     return data_subset(&ctx->scratch, view, rows, count, sample);
 }

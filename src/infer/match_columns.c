@@ -108,6 +108,11 @@ static tempr_status check_inputs(const matching *m) {
             return FAIL(m->ctx, TEMPR_BAD_DATA,
                         "%s lacks the column %s, which the model needs; --keep fills it in",
                         lacking->path, column_title(m->ctx, column));
+        if (inputs->items[i].category && has_too_many_spellings(column))
+            return FAIL(m->ctx, TEMPR_BAD_DATA,
+                        "column %s has over %d different words, so it does not "
+                        "hold the model's categories",
+                        column_title(m->ctx, column), MOST_WORDS);
         if (!inputs->items[i].category)
             TRY(check_numeric(m, column, "as the training rows were"));
     }

@@ -3,10 +3,12 @@
  * Up to 19 digits times a power of ten, in double precision, is wrong by a few parts in 2^53. That
  * settles the rounding to 24 bits unless it falls next to a tie; then, and rarely, strtof decides.
  */
+#include <endian.h>
 #include <float.h>
 #include <stdlib.h>
 #include <strings.h>
 
+#include "data/table/digits.h"
 #include "data/table/reader.h"
 
 #define MOST_DIGITS 19
@@ -15,6 +17,9 @@
 #define MOST_POWER 39
 #define DROPPED_BITS 29 /* that a double has beyond a float */
 #define TIE_MARGIN 8
+/* Decimals past the sixteenth change a number of this size or more by under 2^14 last bits. */
+#define LEAST_TRUNCATED 1e-4
+#define TRUNCATED_MARGIN (1 << 14)
 #define NO_MARK 256
 
 static const double rising[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,
@@ -32,24 +37,6 @@ static inline bool is_digit(char c) {
     return (unsigned char)(c - '0') <= 9;
 }
 
-/* Appends digits to `*value`, eight at a time while that many are left before `end`. */
-static inline const char *take_digits(const char *at, const char *end, uint64_t *value) {
-#if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
-    for (uint64_t eight; end - at >= 8; at += 8) {
-        memcpy(&eight, at, 8);
-        if (((eight + 0x4646464646464646u) | (eight - 0x3030303030303030u)) & 0x8080808080808080u)
-            break;
-        eight = (eight & 0x0f0f0f0f0f0f0f0fu) * (10 * 0x100 + 1) >> 8;
-        eight = (eight & 0x00ff00ff00ff00ffu) * (100 * 0x10000 + 1) >> 16;
-        eight = (eight & 0x0000ffff0000ffffu) * (10000 * 0x100000000u + 1) >> 32;
-        *value = *value * 100000000 + eight;
-    }
-#endif
-    for (; is_digit(*at); at++)
-        *value = *value * 10 + (uint64_t)(*at - '0');
-    return at;
-}
-
 static bool convert_exactly(const number_style *style, slice_of_text text, float *value) {
     char copy[LONGEST_NUMBER + 1];
     const size_t length = text_length(text);
@@ -62,18 +49,21 @@ static bool convert_exactly(const number_style *style, slice_of_text text, float
     return true;
 }
 
-static inline bool convert_quickly(uint64_t digits, ptrdiff_t power, float *value) {
+/* Rounds a double that is within `margin` of its last bits from the truth, unless that matters. */
+static inline bool round_surely(double near, uint64_t margin, float *value) {
+    uint64_t bits;
+    memcpy(&bits, &near, sizeof bits);
+    *value = (float)near;
+    return ((bits + margin - (1u << (DROPPED_BITS - 1))) & ((1u << DROPPED_BITS) - 1)) > 2 * margin;
+}
+
+static bool convert_quickly(uint64_t digits, ptrdiff_t power, float *value) {
     if (power < LEAST_POWER || power > MOST_POWER)
         return false;
     const double near = (double)digits * (power < 0 ? falling[-power] : rising[power]);
-    uint64_t bits;
-    memcpy(&bits, &near, sizeof bits);
-    const uint64_t from_tie =
-        (bits + TIE_MARGIN - (1u << (DROPPED_BITS - 1))) & ((1u << DROPPED_BITS) - 1);
-    if (from_tie <= 2 * TIE_MARGIN || near > FLT_MAX || (near < FLT_MIN && digits))
+    if (near > FLT_MAX || (near < FLT_MIN && digits))
         return false;
-    *value = (float)near;
-    return true;
+    return round_surely(near, TIE_MARGIN, value) || (power == 0 && near < 0x1p53);
 }
 
 static ptrdiff_t significant_digits(const char *at, const char *end) {
@@ -83,18 +73,22 @@ static ptrdiff_t significant_digits(const char *at, const char *end) {
     return count;
 }
 
-/* Where the number at `start` ends, or NULL. Something that is no part of one follows `end`. */
-static inline __attribute__((always_inline)) const char *
-scan_number(const number_style *style, int mark, const char *start, const char *end, float *value) {
-    const bool negative = *start == '-';
-    const char *first = start + (negative || *start == '+'), *at = first;
-    uint64_t digits = 0;
+static const char *take_digits(const char *at, uint64_t *value) {
     for (; is_digit(*at); at++)
-        digits = digits * 10 + (uint64_t)(*at - '0');
+        *value = *value * 10 + (uint64_t)(*at - '0');
+    return at;
+}
+
+/* Where the number at `start` ends, or NULL. */
+static const char *scan_number(const number_style *style, int mark, const char *start,
+                               float *value) {
+    const bool negative = *start == '-';
+    uint64_t digits = 0;
+    const char *first = start + (negative || *start == '+'), *at = take_digits(first, &digits);
     ptrdiff_t count = at - first, power = 0;
     if (*at == mark) {
         const char *fraction = at + 1;
-        at = take_digits(fraction, end, &digits);
+        at = take_digits(fraction, &digits);
         power = fraction - at;
         count -= power;
     }
@@ -119,31 +113,102 @@ scan_number(const number_style *style, int mark, const char *start, const char *
     return at;
 }
 
+/* The first `count` bytes at `at`, of eight; `count` is from -8 to 32. */
+static inline uint64_t first_bytes(const char *at, ptrdiff_t count) {
+    static const uint64_t ramp[6] = {UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX};
+    uint64_t bytes, mask;
+    memcpy(&bytes, at, 8);
+    memcpy(&mask, (const char *)ramp + 32 - count, 8);
+    return le64toh(bytes & mask);
+}
+
+/* The commonest cells, such as -12.345, without a branch on how many digits they have: in a table
+ * that is unpredictable, and costs more than all the arithmetic. False for any other. */
+static inline bool convert_plain(const char *at, size_t length, char mark, cell *value) {
+    /* Not a comparison: its one-byte result would tie each cell to the register of the last. */
+    const uint32_t negative = bytes_within(at, '-', 0) & 1;
+    uint32_t digits = bytes_within(at, '0', 9) | negative;
+    if (length >= 32)
+        return false;
+    if (length > 16)
+        digits |= bytes_within(at + 16, '0', 9) << 16;
+    const uint32_t stop = 1u << length, others = (~digits & (stop - 1)) | stop;
+    const size_t point = (size_t)__builtin_ctz(others), whole = point - negative;
+    const uint32_t marks = bytes_within(at, (uint8_t)mark, 0) & -(int32_t)others & others;
+    if (whole - 1 >= 8 || (others & ~marks & ~stop))
+        return false;
+    const ptrdiff_t decimals = (ptrdiff_t)(length - point) - 1;
+    double near = sixteen_digits(first_bytes(at + negative, 8) << (64 - 8 * whole),
+                                 first_bytes(at + point + 1, decimals));
+    if (length > 10) {
+        near += sixteen_digits(0, first_bytes(at + point + 9, MAX(decimals, 0) - 8)) * 1e-8;
+        if ((decimals > 16) & (near < LEAST_TRUNCATED))
+            return false;
+    }
+    float size;
+    const bool sure = round_surely(near, TRUNCATED_MARGIN, &size);
+    *value = number_cell(size) | negative << 31;
+    return sure;
+}
+
+/* The cell at `start`, in any form that needs no copy. Returns where it ends, or NULL. */
+static __attribute__((noinline)) const char *
+convert_padded(const number_style *style, const cell_cursor *c, const char *start, cell *value) {
+    float number;
+    while (*start == ' ')
+        start++;
+    const bool quoted = *start == '"';
+    const char *after =
+        scan_number(style, style->mark == c->separator && !quoted ? NO_MARK : style->mark,
+                    start + quoted, &number);
+    if (!after || (quoted && *after++ != '"') || (*after != c->separator && after != c->end))
+        return NULL;
+    *value = number_cell(number);
+    return after;
+}
+
+static inline uint64_t separators_at(const char *at, const char *end, uint8_t separator) {
+    const uint64_t found = bytes_within(at, separator, 0) |
+                           bytes_within(at + 16, separator, 0) << 16 |
+                           (uint64_t)bytes_within(at + 32, separator, 0) << 32 |
+                           (uint64_t)bytes_within(at + 48, separator, 0) << 48;
+    return end - at < 64 ? found | (uint64_t)1 << (end - at) : found;
+}
+
 size_t take_plain_numbers(const number_style *style, cell_cursor *c, const uint32_t *columns,
                           size_t most, cell *row) {
-    const char separator = c->separator, *at = c->at, *const end = c->end;
-    const int mark = style->mark == separator ? NO_MARK : style->mark;
+    const char mark = style->mark, *at = c->at, *block = at, *const end = c->end;
+    const uint8_t separator = (uint8_t)c->separator;
+    uint64_t separators = 0; /* in the 64 bytes from `block` on, that are still to come */
     size_t count = 0;
-    for (float value; count < most && at < end; count++) {
-        const char *start = at;
-        while (*start == ' ')
-            start++;
-        const bool quoted = *start == '"';
-        const char *after =
-            scan_number(style, quoted ? style->mark : mark, start + quoted, end, &value);
-        if (!after || (quoted && *after++ != '"') || (*after != separator && after != end))
+    for (; count < most && at < end; count++) {
+        if (!separators)
+            separators = separators_at(block = at, end, separator);
+        if (!separators)
             break;
-        row[columns[count]] = number_cell(value);
+        const char *after = block + __builtin_ctzll(separators), *start = at, *stop = after;
+        separators &= separators - 1;
+        if (*start == '"' && stop[-1] == '"' && stop - start > 1)
+            start++, stop--;
+        else if (*start == ' ' && start < stop)
+            start++;
+        if (!convert_plain(start, (size_t)(stop - start), mark, &row[columns[count]])) {
+            const char *expected = after;
+            if (!(after = convert_padded(style, c, at, &row[columns[count]])))
+                break;
+            separators = after == expected ? separators : 0;
+        }
         at = after + 1;
     }
     c->at = at;
     return count;
 }
 
-static bool take_prefix(slice_of_text *text, const char *prefix) {
+static inline __attribute__((always_inline)) bool take_prefix(slice_of_text *text,
+                                                              const char *prefix) {
     const size_t length = strlen(prefix);
-    const bool found =
-        text_length(*text) >= length && strncasecmp(text->start, prefix, length) == 0;
+    const bool found = text_length(*text) >= length && (*text->start | ' ') == (*prefix | ' ') &&
+                       strncasecmp(text->start, prefix, length) == 0;
     text->start += found ? length : 0;
     return found;
 }
@@ -159,11 +224,11 @@ static bool take_minus(slice_of_text *text) {
 }
 
 static bool take_group_mark(const number_style *style, slice_of_text *text) {
-    static const char *const spacers[] = {" ", "'", "\u00a0", "\xa0", "\u202f", "\u2019"};
-    for (size_t i = 0; i < COUNT_OF(spacers); i++)
-        if (take_prefix(text, spacers[i]))
-            return true;
-    return style->groups && take_prefix(text, style->mark == '.' ? "," : ".");
+    return take_prefix(text, " ") || take_prefix(text, "'") || take_prefix(text, "\u00a0") ||
+           take_prefix(text, "\xa0") || take_prefix(text, "\u202f") ||
+           take_prefix(text, "\u2019") ||
+           (style->groups &&
+            (style->mark == '.' ? take_prefix(text, ",") : take_prefix(text, ".")));
 }
 
 /* Copies `text` without the marks between thousands, if they stand where they should. */
@@ -186,6 +251,9 @@ static bool ungroup(const number_style *style, slice_of_text text, char *to) {
 
 bool parse_cell_number(const number_style *style, slice_of_text text, float *value) {
     char plain[LONGEST_NUMBER + 1];
+    /* The commonest words that start with a digit are times, so turn those away at once. */
+    if (text_length(text) > 8 && memchr(text.start, ':', text_length(text)))
+        return false;
     const bool negative = take_minus(&text);
     if (text.start >= text.end || text_length(text) > LONGEST_NUMBER)
         return false;
@@ -198,7 +266,7 @@ bool parse_cell_number(const number_style *style, slice_of_text text, float *val
     if (memchr(text.start, 0, text_length(text)) || !ungroup(style, text, plain))
         return false;
     const char *end = plain + strlen(plain);
-    if (scan_number(style, style->mark, plain, end, value) != end)
+    if (scan_number(style, style->mark, plain, value) != end)
         return false;
     /* 192.168.100.200 is no number of hundreds of billions. */
     if (style->mark == ',' && text_length(text) - (size_t)(end - plain) == 3 && text.end[-4] == '.')

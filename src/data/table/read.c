@@ -1,8 +1,9 @@
 /* Reads a file's rows into a table, a window at a time.
  *
- * Threads convert a batch of records straight into the matrix. Any record that holds something new,
- * such as a word or a fault, they leave alone. One thread then takes those in order, so words get
- * the same numbers, and the first fault is the one reported, at any thread count. */
+ * Threads convert a batch of records straight into the matrix, while one finds the next. Any record
+ * that holds something new, such as a word or a fault, they leave alone. One thread then takes
+ * those in order, so words get the same numbers, and the first fault is the one reported, at any
+ * thread count. */
 #include <strings.h>
 
 #include "base/parallel.h"
@@ -12,23 +13,36 @@
 #define FIRST_BATCH 64
 #define MOST_BATCH_RECORDS (1 << 14)
 #define MOST_BATCH_CELLS (1 << 21)
-#define CELLS_PER_TASK 4096
+#define CELLS_PER_TASK 2048
 
 typedef struct {
     size_t count, first_line;
 } passed_lines;
 
 typedef struct {
+    record *items;
+    size_t count;
+} batch;
+
+typedef struct {
+    tempr_context *ctx;
     table *table;
     arena memory;
-    text_window window;
     table_layout layout;
-    uint32_t *columns; /* the table's, for each of the file's */
-
-    record *batch;
+    uint32_t *columns;     /* the table's, for each of the file's */
+    uint32_t *number_runs; /* how many columns from each on have shown no word so far */
+    batch current;
     bool *converted;
-    size_t count, wanted, per_task;
+    size_t per_task;
     passed_lines headers, comments;
+
+    /* While threads run, only the one that finds the next batch touches these, or `memory`. */
+    _Alignas(CACHE_LINE) text_window window;
+    record_cursor records;
+    batch next;
+    size_t wanted;
+    bool used_up, finished;
+    tempr_status status;
 } reading;
 
 static void clear_row(const reading *r, cell *row) {
@@ -59,7 +73,9 @@ static bool convert_record(const reading *r, const record *from, cell *row) {
     clear_row(r, row);
     for (size_t c = 0;; c++) {
         const size_t plain =
-            take_plain_numbers(&l->numbers, &cells, r->columns + c, l->width - c, row);
+            !r->number_runs[c]
+                ? 0
+                : take_plain_numbers(&l->numbers, &cells, r->columns + c, r->number_runs[c], row);
         filled += plain;
         if ((c += plain) == l->width)
             break;
@@ -73,12 +89,49 @@ static bool convert_record(const reading *r, const record *from, cell *row) {
     return filled && !cells.broken && !is_header_again(l, from);
 }
 
-static void convert_task(void *job, size_t task, int worker) {
-    const reading *r = job;
+/* For when the cursor has no whole record left, but text. */
+static tempr_status check_unfinished(tempr_context *ctx, const text_window *w,
+                                     const record_cursor *records) {
+    if (w->at_end && records->at < records->end)
+        return FAIL(ctx, TEMPR_BAD_DATA, "line %zu: a quote opens here, and is not closed",
+                    records->line);
+    if ((size_t)(records->end - records->at) >= MOST_LINE_BYTES - 8)
+        return FAIL(ctx, TEMPR_UNSUPPORTED,
+                    "line %zu is longer than %zu MiB, or opens a quote that is not closed",
+                    records->line, MOST_LINE_BYTES >> 20);
+    return TEMPR_OK;
+}
+
+/* It moves the window at most once, so the current batch stays in memory. */
+static tempr_status find_next_batch(reading *r) {
+    text_window *w = &r->window;
+    r->next.count = 0;
+    if (r->used_up) {
+        TRY(check_unfinished(r->ctx, w, &r->records));
+        if ((r->finished = w->at_end))
+            return TEMPR_OK;
+        TRY(window_advance(r->ctx, w, r->records.at));
+        r->records = records_in(w, w->bytes, r->records.separator, r->records.line);
+    }
+    r->wanted =
+        CLAMP(MOST_BATCH_CELLS / r->table->width, 1, MIN(4 * r->wanted, MOST_BATCH_RECORDS));
+    while (r->next.count < r->wanted && next_record(&r->records, &r->next.items[r->next.count]))
+        r->next.count++;
+    r->used_up = r->next.count < r->wanted;
+    return TEMPR_OK;
+}
+
+static void batch_task(void *job, size_t task, int worker) {
+    reading *r = job;
     const table *t = r->table;
     (void)worker;
-    for (size_t i = task * r->per_task; i < MIN((task + 1) * r->per_task, r->count); i++)
-        r->converted[i] = convert_record(r, &r->batch[i], t->cells + (t->rows + i) * t->width);
+    if (task-- == 0) {
+        r->status = find_next_batch(r);
+        return;
+    }
+    for (size_t i = task * r->per_task; i < MIN((task + 1) * r->per_task, r->current.count); i++)
+        r->converted[i] =
+            convert_record(r, &r->current.items[i], t->cells + (t->rows + i) * t->width);
 }
 
 /* Also when its quotes or padding differ. */
@@ -131,60 +184,61 @@ static tempr_status keep_row(table *t, size_t line) {
     return TEMPR_OK;
 }
 
-static tempr_status convert_batch(tempr_context *ctx, reading *r) {
+static void find_number_runs(reading *r) {
+    for (size_t c = r->layout.width; c-- > 0;)
+        r->number_runs[c] =
+            r->table->columns[r->columns[c]].distinct_words ? 0 : r->number_runs[c + 1] + 1;
+}
+
+static tempr_status convert_batch(tempr_context *ctx, reading *r, int workers) {
+    const record *records = r->current.items;
+    const size_t count = r->current.count;
     table *t = r->table;
     const size_t first = t->rows;
-    TRY(reserve_rows(ctx, t, first + r->count));
-    parallel_for(ctx, parallel_workers(ctx), DIVIDE_UP(r->count, r->per_task), convert_task, r);
-    for (size_t i = 0; i < r->count; i++) {
+    TRY(reserve_rows(ctx, t, first + count));
+    find_number_runs(r);
+    parallel_for(ctx, workers, 1 + DIVIDE_UP(count, r->per_task), batch_task, r);
+    /* Usually every record was a row, and on the line after the last. */
+    if (count && !memchr(r->converted, false, count) &&
+        records[count - 1].line - records->line == count - 1) {
+        TRY(keep_row(t, records->line));
+        t->rows += count - 1;
+        return TEMPR_OK;
+    }
+    for (size_t i = 0; i < count; i++) {
         bool is_row = true;
         if (!r->converted[i])
-            TRY_AT(ctx, convert_slowly(ctx, r, &r->batch[i], &is_row), "line %zu",
-                   r->batch[i].line);
+            TRY_AT(ctx, convert_slowly(ctx, r, &records[i], &is_row), "line %zu", records[i].line);
         else if (t->rows != first + i)
             memcpy(t->cells + t->rows * t->width, t->cells + (first + i) * t->width,
                    t->width * sizeof(cell));
         if (is_row)
-            TRY(keep_row(t, r->batch[i].line));
+            TRY(keep_row(t, records[i].line));
     }
-    r->wanted = CLAMP(MOST_BATCH_CELLS / t->width, 1, MIN(4 * r->wanted, MOST_BATCH_RECORDS));
-    return report_progress(ctx, "reading", t->rows, 0);
-}
-
-/* For when the cursor has no whole record left, but text. */
-static tempr_status check_unfinished(tempr_context *ctx, const text_window *w,
-                                     const record_cursor *records) {
-    if (w->at_end && records->at < records->end)
-        return FAIL(ctx, TEMPR_BAD_DATA, "line %zu: a quote opens here, and is not closed",
-                    records->line);
-    if ((size_t)(records->end - records->at) >= MOST_LINE_BYTES - 8)
-        return FAIL(ctx, TEMPR_UNSUPPORTED,
-                    "line %zu is longer than %zu MiB, or opens a quote that is not closed",
-                    records->line, MOST_LINE_BYTES >> 20);
     return TEMPR_OK;
 }
 
 static tempr_status read_body(tempr_context *ctx, reading *r) {
     const record *first = &r->layout.sample[r->layout.body_start];
-    text_window *w = &r->window;
-    record_cursor records = records_in(w, first->text.start, r->layout.separator, first->line);
-    NEW(&r->memory, r->batch, MOST_BATCH_RECORDS);
-    NEW(&r->memory, r->converted, MOST_BATCH_RECORDS);
-    r->wanted = CLAMP(MOST_BATCH_CELLS / r->table->width, 1, FIRST_BATCH);
+    const int workers = parallel_workers(ctx);
+    const size_t most =
+        r->window.at_end ? MIN(r->window.size, MOST_BATCH_RECORDS) : MOST_BATCH_RECORDS;
+    r->records = records_in(&r->window, first->text.start, r->layout.separator, first->line);
+    NEW(&r->memory, r->current.items, most);
+    NEW(&r->memory, r->next.items, most);
+    NEW(&r->memory, r->converted, most);
+    NEW(&r->memory, r->number_runs, r->layout.width + 1);
+    r->wanted = FIRST_BATCH / 4;
     r->per_task = DIVIDE_UP(CELLS_PER_TASK, r->layout.width);
-    for (;;) {
-        for (r->count = 0; r->count < r->wanted && next_record(&records, &r->batch[r->count]);)
-            r->count++;
-        const bool used_up = r->count < r->wanted;
-        TRY(convert_batch(ctx, r));
-        if (!used_up)
-            continue;
-        TRY(check_unfinished(ctx, w, &records));
-        if (w->at_end)
-            return TEMPR_OK;
-        TRY(window_advance(ctx, w, records.at));
-        records = records_in(w, w->bytes, records.separator, records.line);
+    while (!r->finished) {
+        TRY(convert_batch(ctx, r, workers));
+        TRY(r->status);
+        TRY(report_progress(ctx, "reading", r->table->rows, 0));
+        const batch done = r->current;
+        r->current = r->next;
+        r->next = done;
     }
+    return TEMPR_OK;
 }
 
 /* Widens the window until it holds a few lines, however long they are. */
@@ -236,7 +290,7 @@ static tempr_status read_file(tempr_context *ctx, reading *r, byte_stream *from,
 tempr_status table_read(tempr_context *ctx, table *t, byte_stream *from, const char *path,
                         const char *label) {
     table_file file = {.first_row = t->rows};
-    reading r = {t};
+    reading r = {ctx, t};
     while (t->word_count < FIRST_WORD)
         APPEND(t->memory, t->words, t->word_count, ((word){"", 0, NAN}));
     ALLOCATE(file.path, arena_printf(t->memory, "%s", path));

@@ -7,6 +7,8 @@
 #include "data/table/table.h"
 
 #define MOST_LINE_BYTES ((size_t)16 << 20)
+/* Readable bytes after a window's text, so that numbers can be loaded a vector at a time. */
+#define WINDOW_PADDING 64
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 typedef struct {
@@ -22,8 +24,8 @@ static inline size_t text_length(slice_of_text text) {
 typedef struct {
     byte_stream *stream;
     arena *memory;
-    char *bytes;
-    size_t size, room;
+    char *bytes, *previous;
+    size_t size, room, previous_room;
     bool at_end; /* then a line end has been added */
 
     bool is_utf16;
@@ -33,7 +35,8 @@ typedef struct {
 } text_window;
 
 tempr_status window_open(tempr_context *ctx, arena *memory, byte_stream *from, text_window *w);
-/* Drops what comes before `keep`, and reads on. The window grows if it would drop nothing. */
+/* Drops what comes before `keep`, and reads on. The window grows if it would drop nothing. The text
+ * that it held stays where it was until the next call. */
 tempr_status window_advance(tempr_context *ctx, text_window *w, const char *keep);
 void window_close(const text_window *w);
 /* A terminated copy in UTF-8. Other text is Windows-1252, as Excel saves it. */

@@ -43,7 +43,13 @@ static bool opens_cell(const char *quote, const char *record_start, char separat
 /* Where the record at the cursor ends. Counts the line ends inside its quotes. */
 static const char *record_end(record_cursor *c, size_t *inner_lines) {
     const char *end = line_end(c, c->at);
-    for (const char *at = upcoming(&c->next_quote, c->at, c->end, '"'); at < end; at++) {
+    const char *at = upcoming(&c->next_quote, c->at, c->end, '"');
+    if (at < end) { /* a last quote that opens nothing and escapes nothing leaves none open */
+        const char *last = memrchr(at, '"', (size_t)(end - at));
+        if (!opens_cell(last, c->at, c->separator) && last[-1] != '"')
+            return end;
+    }
+    for (; at < end; at++) {
         if (*at != '"' || !opens_cell(at, c->at, c->separator))
             continue;
         at = closing_quote(at + 1, c->end);

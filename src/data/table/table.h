@@ -9,7 +9,7 @@
 #include "data/archive.h"
 
 #define MOST_COLUMNS (1 << 18)
-/* In one column. Further ones all read as CELL_OTHER_WORD. */
+/* In one column. After that, every word in it reads as CELL_OTHER_WORD. */
 #define MOST_WORDS 10000
 
 /* A cell is the bits of a float32, or else a NaN that holds the number of a word. So a table takes
@@ -69,6 +69,10 @@ typedef struct {
     size_t truths, addresses, times, quantities; /* distinct words of each form */
     column_profile profile;
 } table_column;
+
+static inline bool has_too_many_spellings(const table_column *column) {
+    return column->spellings >= MOST_WORDS;
+}
 
 typedef struct {
     const char *path;

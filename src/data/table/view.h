@@ -10,7 +10,7 @@
 #define MOST_NAMES_SHOWN 8
 
 static inline const cell *cells_of(const tempr_data *view, size_t row) {
-    return sample_at(view, row);
+    return (const cell *)view->samples + row * view->table->width;
 }
 
 /* kinds.c: what a column is, from its name and profile. */

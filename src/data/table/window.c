@@ -3,7 +3,7 @@
 
 #include "data/table/reader.h"
 
-#define WINDOW_BYTES ((size_t)1 << 20)
+#define WINDOW_BYTES ((size_t)1 << 19)
 #define WIDE_BYTES ((size_t)1 << 14)
 #define LONGEST_CHARACTER 4
 
@@ -58,13 +58,16 @@ static tempr_status fill_converted(tempr_context *ctx, text_window *w) {
 }
 
 tempr_status window_advance(tempr_context *ctx, text_window *w, const char *keep) {
-    if (keep == w->bytes) {
-        w->room = MAX(2 * w->room, WINDOW_BYTES);
-        ALLOCATE(w->bytes, arena_resize(w->memory, w->bytes, w->room + 1));
-    } else {
+    char *next = w->previous;
+    const size_t room = keep == w->bytes ? MAX(2 * w->room, WINDOW_BYTES) : w->room;
+    if (room > w->previous_room)
+        ALLOCATE(next, arena_resize(w->memory, next, room + 1 + WINDOW_PADDING));
+    if (keep) {
         w->size -= (size_t)(keep - w->bytes);
-        memmove(w->bytes, keep, w->size);
+        memcpy(next, keep, w->size);
     }
+    w->previous = w->bytes, w->previous_room = w->room;
+    w->bytes = next, w->room = room;
     if (w->is_utf16) {
         TRY(fill_converted(ctx, w));
     } else {
@@ -75,6 +78,7 @@ tempr_status window_advance(tempr_context *ctx, text_window *w, const char *keep
     }
     if (w->at_end)
         w->bytes[w->size++] = '\n';
+    memset(w->bytes + w->size, 0, WINDOW_PADDING);
     return TEMPR_OK;
 }
 

@@ -38,9 +38,13 @@ static slice_of_text whole_text(const char *text) {
 }
 
 bool find_word(const table *t, size_t column, slice_of_text text, cell *found) {
-    const cell *known = text_length(text) ? spelled(t, column, text) : &(cell){CELL_EMPTY};
+    const bool is_full =
+        has_too_many_spellings(&t->columns[column]) || t->word_count >= CELL_WORD_MASK;
+    const cell *known = text_length(text) == 0 ? &(cell){CELL_EMPTY}
+                        : is_full              ? NULL
+                                               : spelled(t, column, text);
     *found = known ? *known : CELL_OTHER_WORD;
-    return known || t->columns[column].spellings >= MOST_WORDS || t->word_count >= CELL_WORD_MASK;
+    return known || is_full;
 }
 
 static tempr_status new_word(table *t, table_column *column, const char *text, cell *added) {
