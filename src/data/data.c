@@ -30,6 +30,23 @@ int32_t find_name(const text_list *sorted, bool numeric, const char *name) {
     return (int32_t)(found - sorted->items);
 }
 
+tempr_status count_classes(tempr_context *ctx, const int32_t *values, size_t rows, size_t classes,
+                           size_t **counts) {
+    NEW(&ctx->scratch, *counts, classes);
+    for (size_t row = 0; row < rows; row++)
+        (*counts)[values[row]]++;
+    return TEMPR_OK;
+}
+
+tempr_status count_commonest(tempr_context *ctx, const int32_t *values, size_t rows, size_t classes,
+                             size_t *most) {
+    size_t *counts;
+    TRY(count_classes(ctx, values, rows, classes, &counts));
+    for (*most = 0; classes-- > 0;)
+        *most = MAX(*most, counts[classes]);
+    return TEMPR_OK;
+}
+
 static void *gather(arena *memory, const void *items, size_t size, const size_t *rows,
                     size_t count) {
     char *gathered = arena_alloc(memory, count, size);

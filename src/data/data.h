@@ -23,6 +23,13 @@ typedef struct {
 void sort_names(text_list *names, bool numeric);
 int32_t find_name(const text_list *sorted, bool numeric, const char *name);
 
+/* How many of `rows` values name each class, in scratch memory. */
+tempr_status count_classes(tempr_context *ctx, const int32_t *values, size_t rows, size_t classes,
+                           size_t **counts);
+/* The most that one class has. */
+tempr_status count_commonest(tempr_context *ctx, const int32_t *values, size_t rows, size_t classes,
+                             size_t *most);
+
 /* What a command wants of a table's labels. Unless it ignores them, rows without one are left out.
  */
 typedef enum { LABELS_IGNORED, LABELS_IF_ANY, LABELS_NEEDED } label_need;

@@ -22,24 +22,22 @@ void report_test_notes(const tempr_data *test, tempr_result *r) {
 tempr_status describe_labels(tempr_context *ctx, const tempr_data *data, tempr_result *r,
                              json_t *facts) {
     const text_list *names = &data->labels.names;
-    json_int_t *counts;
+    size_t *counts;
     result_fact(r, facts, "Classes",
                 data->labels.values ? json_integer((json_int_t)names->count)
                                     : json_string("no labels"));
     if (!data->labels.values)
         return TEMPR_OK;
-    NEW(&ctx->scratch, counts, names->count);
-    for (size_t row = 0; row < data->count; row++)
-        counts[data->labels.values[row]]++;
+    TRY(count_classes(ctx, data->labels.values, data->count, names->count, &counts));
     json_t *listed = result_set(r, r->root, "class_samples", json_array());
     json_t *rows =
         result_table(r, "Classes", NULL, json_pack("[sss]", "Class", "Samples", "Share"));
     for (size_t c = 0; c < names->count; c++) {
-        result_append(r, listed, json_integer(counts[c]));
+        result_append(r, listed, json_integer((json_int_t)counts[c]));
         if (c < MOST_CLASSES_LISTED)
             result_append(
                 r, rows,
-                json_pack("[oIo]", json_text(names->items[c]), counts[c],
+                json_pack("[oIo]", json_text(names->items[c]), (json_int_t)counts[c],
                           json_format("%.1f%%", 100.0 * (double)counts[c] / (double)data->count)));
     }
     return TEMPR_OK;

@@ -84,17 +84,14 @@ tempr_status report_giveaways(tempr_context *ctx, const tempr_data *view, const 
     json_t *listed = result_set(r, r->root, "giveaways", json_array());
     trial t = {.roles = roles};
     text_list titles = {0};
-    size_t *support, commonest = 0, least_errors = SIZE_MAX;
+    size_t commonest, least_errors = SIZE_MAX;
     if (!view->labels.values || view->count < LEAST_ROWS)
         return TEMPR_OK;
     TRY(choose_rows(ctx, view, &t.sample));
     NEW(&ctx->scratch, t.entries, 2 * t.sample.count * (size_t)workers);
     NEW(&ctx->scratch, t.errors, of->width);
-    NEW(&ctx->scratch, support, view->labels.names.count);
-    for (size_t row = 0; row < t.sample.count; row++) {
-        const size_t own = ++support[t.sample.labels.values[row]];
-        commonest = MAX(commonest, own);
-    }
+    TRY(count_commonest(ctx, t.sample.labels.values, t.sample.count, view->labels.names.count,
+                        &commonest));
     const size_t guessing_errors = t.sample.count - commonest;
     if (guessing_errors < LEAST_ROWS / 2)
         return TEMPR_OK;

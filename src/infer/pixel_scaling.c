@@ -149,17 +149,6 @@ static tempr_status choose_rows(tempr_context *ctx, contest *c, size_t most) {
     return mapped == TEMPR_BAD_DATA ? TEMPR_OK : mapped;
 }
 
-static tempr_status count_majority(tempr_context *ctx, const contest *c, size_t *majority) {
-    size_t *support;
-    NEW(&ctx->scratch, support, c->classes.names.count);
-    *majority = 0;
-    for (size_t row = 0; row < c->sample.count; row++) {
-        const size_t own = ++support[c->classes.truth[row]];
-        *majority = MAX(*majority, own);
-    }
-    return TEMPR_OK;
-}
-
 static double accuracy_lead(const contest *c, const trial *a, const trial *b) {
     return paired_margin(a->right, b->right, c->sample.count);
 }
@@ -185,7 +174,7 @@ static tempr_status hold_round(tempr_context *ctx, contest *c, const candidate *
     trial trials[CANDIDATES];
     class_order order = {0};
     size_t majority, most_right = 0;
-    TRY(count_majority(ctx, c, &majority));
+    TRY(count_commonest(ctx, c->classes.truth, rows, c->classes.names.count, &majority));
     for (size_t i = 0; i < count; i++) {
         TRY(try_scaling(ctx, c, scaling_of(c->open[i]), &trials[i]));
         TRY(find_class_order(ctx, &c->classes, trials[i].answers, rows, &order));

@@ -1,6 +1,4 @@
 /* A file's separator, width and decimal mark, from its first records. */
-#include <strings.h>
-
 #include "data/table/reader.h"
 
 #define SAMPLE_RECORDS 100
@@ -24,11 +22,10 @@ static record_cursor take_sample(const text_window *w, record_cursor records, ta
             !next_record(&records, r))
             break;
         /* Of a long run of comments, only the last can be a header. */
-        if (l->sample_count > SAMPLE_RECORDS / 4 && *r->text.start == '#' &&
-            *r[-1].text.start == '#')
+        if (l->sample_count > SAMPLE_RECORDS / 4 && is_comment(r) && is_comment(r - 1))
             r[-1] = *r;
         else if (!is_filler(r, l->separator))
-            l->sample_count++, rows += *r->text.start != '#';
+            l->sample_count++, rows += !is_comment(r);
     }
     return records;
 }
@@ -37,7 +34,7 @@ static record_cursor take_sample(const text_window *w, record_cursor records, ta
 static double settle_width(table_layout *l) {
     size_t widths[SAMPLE_RECORDS], count = 0, most = 0;
     for (size_t i = 0; i < l->sample_count; i++)
-        if (*l->sample[i].text.start != '#' || i + 1 == l->sample_count)
+        if (!is_comment(&l->sample[i]) || i + 1 == l->sample_count)
             widths[count++] = count_cells(&l->sample[i], l->separator, SIZE_MAX);
     l->width = 0;
     for (size_t i = 0; i < count; i++) {

@@ -1,6 +1,4 @@
 /* Which of a file's first records are a title, the names of the columns, and data. */
-#include <strings.h>
-
 #include "data/table/reader.h"
 
 /* Names, units, and a row that groups them. */
@@ -16,21 +14,13 @@ typedef struct {
 } survey;
 
 typedef struct {
-    size_t cells, filled, numbers;
+    size_t cells, filled, numbers, dashes;
     size_t misfits, fits; /* words and numbers, in numeric columns */
     size_t repeats;       /* of the cell before */
     bool counts_up;       /* 0, 1, 2 and so on, as pandas names columns */
     bool names_label;
     slice_of_text misfit;
 } record_summary;
-
-static bool same_text(slice_of_text a, slice_of_text b) {
-    return text_length(a) == text_length(b) && strncasecmp(a.start, b.start, text_length(a)) == 0;
-}
-
-static bool is_text(slice_of_text text, const char *wanted) {
-    return same_text(text, (slice_of_text){wanted, wanted + strlen(wanted)});
-}
 
 static tempr_status find_numeric_columns(survey *s) {
     const table_layout *l = s->layout;
@@ -66,10 +56,6 @@ static bool recurs(const table_layout *l, const record *own, size_t column, slic
     return false;
 }
 
-static bool is_comment(const record *r) {
-    return *r->text.start == '#';
-}
-
 /* NumPy writes its header as a comment. */
 static record uncommented(const record *r) {
     return (record){{r->text.start + is_comment(r), r->text.end}, r->line};
@@ -91,6 +77,7 @@ static record_summary summarize(const survey *s, const record *r) {
                    !memchr(text.start, l->numbers.mark, text_length(text));
         sum.filled += text_length(text) > 0;
         sum.numbers += is_number;
+        sum.dashes += is_text(text, "-");
         sum.fits += numeric && is_number;
         sum.misfit = misfit && !sum.misfits ? text : sum.misfit;
         sum.misfits += misfit;
@@ -131,8 +118,9 @@ static bool holds_names(const survey *s, const record *r, const record_summary *
  */
 static bool holds_data(const survey *s, const record *r, const record_summary *sum) {
     const size_t width = s->layout->width;
-    if (is_comment(r))
-        return false;
+    if (is_comment(r)) /* unless the column holds words such as #ff0000 */
+        return sum->cells == width && !s->numeric[0] && sum->fits && !sum->misfits &&
+               !sum->counts_up;
     return 2 * sum->numbers > sum->filled ||
            (sum->cells == width && (2 * sum->filled > width || (sum->fits && !sum->misfits)));
 }
@@ -151,7 +139,7 @@ static const record *find_header(const survey *s, bool wanted) {
         const record_summary sum = summarize(s, r);
         if (header_rows) { /* only words above numbers can be a further row of the header */
             if (header_rows == MOST_HEADER_ROWS || sum.cells != l->width || sum.fits ||
-                !sum.misfits)
+                !(sum.misfits || sum.dashes == sum.filled))
                 break;
         } else if (!wanted || !holds_names(s, r, &sum)) {
             if (holds_data(s, r, &sum))

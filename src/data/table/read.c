@@ -4,8 +4,6 @@
  * that holds something new, such as a word or a fault, they leave alone. One thread then takes
  * those in order, so words get the same numbers, and the first fault is the one reported, at any
  * thread count. */
-#include <strings.h>
-
 #include "base/parallel.h"
 #include "data/table/reader.h"
 
@@ -34,7 +32,7 @@ typedef struct {
     batch current;
     bool *converted;
     size_t per_task;
-    passed_lines headers, comments;
+    passed_lines headers, comments, totals;
 
     /* While threads run, only the one that finds the next batch touches these, or `memory`. */
     _Alignas(CACHE_LINE) text_window window;
@@ -60,8 +58,7 @@ static bool known_cell(const reading *r, size_t column, slice_of_text text, cell
 }
 
 static bool is_header_again(const table_layout *l, const record *r) {
-    return l->names.count && text_length(r->text) == text_length(l->header.text) &&
-           strncasecmp(r->text.start, l->header.text.start, text_length(r->text)) == 0;
+    return l->names.count && same_text(r->text, l->header.text);
 }
 
 /* False if the record needs more than this. */
@@ -139,14 +136,20 @@ static bool repeats_header(const table_layout *l, const record *r) {
     cell_cursor own = cells_in(r, l->separator), names = cells_in(&l->header, l->separator);
     slice_of_text text, name;
     while (l->names.count && next_cell(&names, &name))
-        if (!next_cell(&own, &text) || text_length(text) != text_length(name) ||
-            strncasecmp(text.start, name.start, text_length(name)) != 0)
+        if (!next_cell(&own, &text) || !same_text(text, name))
             return false;
     return l->names.count > 0;
 }
 
-static void pass_line(passed_lines *passed, const record *r) {
-    passed->first_line = passed->count++ ? passed->first_line : r->line;
+/* A spreadsheet's last line, which starts with a word that its column has not held. */
+static bool is_total(const reading *r, const record *from) {
+    cell_cursor cells = cells_in(from, r->layout.separator);
+    slice_of_text first;
+    return r->window.at_end && r->next.count == 0 &&
+           from == r->current.items + r->current.count - 1 && next_cell(&cells, &first) &&
+           (is_text(first, "total") || is_text(first, "totals") || is_text(first, "grand total") ||
+            is_text(first, "sum")) &&
+           !find_word(r->table, r->columns[0], first, &(cell){0});
 }
 
 static tempr_status convert_slowly(tempr_context *ctx, reading *r, const record *from,
@@ -154,11 +157,13 @@ static tempr_status convert_slowly(tempr_context *ctx, reading *r, const record 
     const table_layout *l = &r->layout;
     table *t = r->table;
     const size_t count = count_cells(from, l->separator, l->width);
-    const bool is_header = repeats_header(l, from);
-    const bool is_comment = *from->text.start == '#' && count != l->width;
-    if (is_header || is_comment)
-        pass_line(is_header ? &r->headers : &r->comments, from);
-    *is_row = !is_header && !is_comment && !is_filler(from, l->separator);
+    passed_lines *passed = repeats_header(l, from)                 ? &r->headers
+                           : is_comment(from) && count != l->width ? &r->comments
+                           : is_total(r, from)                     ? &r->totals
+                                                                   : NULL;
+    if (passed && passed->count++ == 0)
+        passed->first_line = from->line;
+    *is_row = !passed && !is_filler(from, l->separator);
     if (!*is_row)
         return TEMPR_OK;
     if (count != l->width)
@@ -259,10 +264,11 @@ static tempr_status read_first_lines(tempr_context *ctx, text_window *w) {
 }
 
 static tempr_status note_lines(reading *r, passed_lines passed, const char *what) {
-    return passed.count ? text_list_addf(&r->memory, &r->layout.notes,
-                                         "%zu %s%s passed over, from line %zu", passed.count, what,
-                                         passed.count > 1 ? "s were" : " was", passed.first_line)
-                        : TEMPR_OK;
+    return passed.count
+               ? text_list_addf(&r->memory, &r->layout.notes, "%zu %s%s passed over, %s line %zu",
+                                passed.count, what, passed.count > 1 ? "s were" : " was",
+                                passed.count > 1 ? "from" : "on", passed.first_line)
+               : TEMPR_OK;
 }
 
 static tempr_status read_file(tempr_context *ctx, reading *r, byte_stream *from, const char *path) {
@@ -281,6 +287,7 @@ static tempr_status read_file(tempr_context *ctx, reading *r, byte_stream *from,
     TRY(read_body(ctx, r));
     TRY(note_lines(r, r->headers, "repeated header"));
     TRY(note_lines(r, r->comments, "comment"));
+    TRY(note_lines(r, r->totals, "row of totals"));
     for (size_t i = 0; i < l->notes.count; i++)
         TRY(text_list_addf(r->table->memory, &r->table->notes, "In %s, %s.", path,
                            l->notes.items[i]));

@@ -3,6 +3,7 @@
 #define TEMPR_DATA_TABLE_READER_H
 
 #include <iconv.h>
+#include <strings.h>
 
 #include "data/table/table.h"
 
@@ -17,6 +18,15 @@ typedef struct {
 
 static inline size_t text_length(slice_of_text text) {
     return (size_t)(text.end - text.start);
+}
+
+/* Both ignore the case of ASCII letters. */
+static inline bool same_text(slice_of_text a, slice_of_text b) {
+    return text_length(a) == text_length(b) && strncasecmp(a.start, b.start, text_length(a)) == 0;
+}
+
+static inline bool is_text(slice_of_text text, const char *wanted) {
+    return same_text(text, (slice_of_text){wanted, wanted + strlen(wanted)});
 }
 
 /* window.c: the part of a file that is in memory. */
@@ -74,6 +84,8 @@ static inline cell_cursor cells_in(const record *r, char separator) {
 bool next_cell(cell_cursor *c, slice_of_text *text);
 /* Empty cells at the end count only up to `width`. */
 size_t count_cells(const record *r, char separator, size_t width);
+/* It starts with #, and not as #N/A does. */
+bool is_comment(const record *r);
 /* Nothing but separators, or a rule drawn with dashes. */
 bool is_filler(const record *r, char separator);
 /* A terminated copy in UTF-8, with single quotes. */

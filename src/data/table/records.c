@@ -121,6 +121,13 @@ size_t count_cells(const record *r, char separator, size_t width) {
     return counted;
 }
 
+bool is_comment(const record *r) {
+    slice_of_text first = {r->text.start, r->text.start};
+    while (first.end < r->text.end && !strchr(",;|\t ", *first.end))
+        first.end++;
+    return *first.start == '#' && !means_missing(first);
+}
+
 bool is_filler(const record *r, char separator) {
     size_t strokes = 0, longest = 0;
     for (const char *at = r->text.start; at < r->text.end; at++) {

@@ -179,6 +179,30 @@ tempr_status note_left_out(tempr_context *ctx, const column_roles *roles, tempr_
     return TEMPR_OK;
 }
 
+/* A slip of the keyboard makes a class too. */
+static tempr_status note_lone_classes(tempr_context *ctx, tempr_data *view) {
+    enum { LEAST_ROWS_FOR_EACH = 10 };
+    const category *labels = &view->labels;
+    text_list lone = {0};
+    size_t *counts, first = 0;
+    if (!labels->values || view->table->sampled ||
+        view->count < LEAST_ROWS_FOR_EACH * labels->names.count)
+        return TEMPR_OK;
+    TRY(count_classes(ctx, labels->values, view->count, labels->names.count, &counts));
+    for (size_t c = 0; c < labels->names.count; c++)
+        if (counts[c] == 1)
+            TRY(text_list_addf(&ctx->scratch, &lone, "'%.40s'", labels->names.items[c]));
+    if (lone.count == 0)
+        return TEMPR_OK;
+    while (counts[labels->values[first]] != 1)
+        first++;
+    return text_list_addf(&ctx->scratch, &view->warnings,
+                          "%s %s only one row, as a misspelling would. See %s.",
+                          text_list_join(&ctx->scratch, &lone, MOST_NAMES_SHOWN),
+                          lone.count > 1 ? "each label" : "labels",
+                          row_place(ctx, view->table, source_row(view, first)));
+}
+
 tempr_status table_open(tempr_context *ctx, const tempr_data *data, label_need need,
                         tempr_data *view, column_roles *roles) {
     const table *t = data->table;
@@ -190,6 +214,7 @@ tempr_status table_open(tempr_context *ctx, const tempr_data *data, label_need n
     if (roles->label != NO_COLUMN && !roles->kept[roles->label])
         TRY(check_clean(ctx, t, &t->columns[roles->label]));
     TRY(view_take_rows(ctx, roles->label, need, view));
+    TRY(note_lone_classes(ctx, view));
     TRY(choose_inputs(ctx, view, roles));
     return note_left_out(ctx, roles, view);
 }

@@ -2,7 +2,6 @@
  */
 #include <stdio.h>
 #include <stdlib.h>
-#include <strings.h>
 
 #include "data/table/reader.h"
 
@@ -20,7 +19,7 @@ static const char *const truths[] = {"true", "yes", NULL}, *const untruths[] = {
 
 static bool is_among(const char *const *list, slice_of_text text) {
     for (; *list; list++)
-        if (strlen(*list) == text_length(text) && !strncasecmp(*list, text.start, strlen(*list)))
+        if (is_text(text, *list))
             return true;
     return false;
 }
