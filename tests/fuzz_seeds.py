@@ -62,7 +62,9 @@ def npz():
 def idx():
     axes = np.array(X.shape, ">u4").tobytes()
     types = {8: "u1", 11: ">i2", 13: ">f4", 14: ">f8"}
-    save_texts("idx", [bytes([0, 0, c, 4]) + axes + X.astype(t).tobytes() for c, t in types.items()])
+    save_texts(
+        "idx", [bytes([0, 0, c, 4]) + axes + X.astype(t).tobytes() for c, t in types.items()]
+    )
 
 
 def save_pictures(suffix, modes):

@@ -6,24 +6,14 @@ import tarfile
 from pathlib import Path
 
 import numpy as np
-import onnx
 import pytest
+from data_helpers import seen_by_model
 from harness import probe, refusal, stripes, tempr
-from onnx import TensorProto, helper
 from PIL import Image
 
 X, Y = stripes(12, shape=(6, 7))
 COLOUR = stripes(12, shape=(6, 7, 3))[0]
 NAMES = np.array(["ant", "bee", "çat"])
-
-
-def seen_by_model(shape, *sources):
-    """The samples as a model that takes `shape` receives them."""
-    ports = [[helper.make_tensor_value_info(n, TensorProto.FLOAT, [None, *shape])] for n in "xy"]
-    graph = helper.make_graph([helper.make_node("Relu", ["x"], ["y"])], "mirror", *ports)
-    onnx.save(helper.make_model(graph), "mirror.onnx")
-    tempr("predict", "mirror.onnx", *sources, "-o", "seen.npy")
-    return np.load("seen.npy")
 
 
 def save_pictures(x, suffix, root="pictures", prepare=lambda picture: picture):
