@@ -21,23 +21,61 @@ void *__wrap_realloc(void *block, size_t size) {
 }
 // NOLINTEND(bugprone-reserved-identifier)
 
-static void any_allocation_may_fail(void **state) {
+/* Runs `attempt` with each allocation failing in turn, and returns how many there are. */
+static long fail_each_allocation(tempr_status (*attempt)(pipeline *p)) {
     long nth = 0, refused = 0;
-    (void)state;
     do {
         pipeline p = {0};
         until_failure = ++nth;
-        const tempr_status status = pipeline_run(&p, "1", NULL, NULL);
+        const tempr_status status = attempt(&p);
         if (status != TEMPR_OK && status != TEMPR_NO_MEMORY)
             fail_msg("allocation %ld: %s", nth, tempr_message(p.ctx));
         refused += status == TEMPR_NO_MEMORY;
         pipeline_free(&p);
     } while (until_failure == 0);
     until_failure = 0;
-    assert_true(nth > 500 && refused > nth - 20);
+    assert_true(refused > nth - 20);
+    return nth;
+}
+
+static tempr_status use_arrays(pipeline *p) {
+    return pipeline_run(p, "1", NULL, NULL);
+}
+
+static void any_allocation_may_fail(void **state) {
+    (void)state;
+    assert_true(fail_each_allocation(use_arrays) > 500);
+}
+
+static tempr_status use_table(pipeline *p) {
+    ALLOCATE(p->ctx, tempr_context_create());
+    ALLOCATE(p->options, tempr_options_create());
+    tempr_context *ctx = p->ctx;
+    TRY(tempr_options_set(ctx, p->options, "arch", "dense(2)"));
+    TRY(tempr_options_set(ctx, p->options, "epochs", "1"));
+    TRY(tempr_options_set(ctx, p->options, "threads", "1"));
+    TRY(tempr_data_load(ctx, (const char *[]){"table.csv"}, 1, p->options, &p->data));
+    TRY(tempr_inspect_data(ctx, p->data, p->options, &p->results[INSPECTED]));
+    TRY(tempr_train(ctx, p->data, NULL, p->options, &p->trained, &p->results[TRAINED]));
+    TRY(tempr_model_save(ctx, p->trained, "table.onnx"));
+    TRY(tempr_model_load(ctx, "table.onnx", &p->loaded));
+    return tempr_eval(ctx, p->loaded, p->data, p->options, &p->results[EVALUATED]);
+}
+
+static void any_allocation_for_a_table_may_fail(void **state) {
+    FILE *out = fopen("table.csv", "w");
+    (void)state;
+    assert_non_null(out);
+    fputs("A title\nid;size;kind;label\n", out);
+    for (int i = 0; i < 24; i++)
+        fprintf(out, "%d;%s%d;%s;%s\n", i, i ? "1,5e" : "", i % 9, i % 3 ? "caf\xe9" : "",
+                i % 2 ? "on" : "OFF");
+    fclose(out);
+    assert_true(fail_each_allocation(use_table) > 300);
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(any_allocation_may_fail)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(any_allocation_may_fail),
+                                       cmocka_unit_test(any_allocation_for_a_table_may_fail)};
     return cmocka_run_group_tests(tests, enter_folder, leave_folder);
 }

@@ -117,9 +117,8 @@ def test_an_audits_examples_never_settle_the_scaling():
     ]["robust"]
     arrays = {k: v for k, v in np.load("a/adversarial.npz").items() if k != "scaling"}
     np.savez("unsaid", **arrays)
-    np.savez("said", **arrays, scaling=[[2 / 255], [1], [1]])
     assert "an audit's examples cannot tell" in refusal("eval", "m.onnx", "unsaid.npz")
-    assert tempr("eval", "m.onnx", "said.npz")["correct"] == robust < 400
+    assert tempr("eval", "m.onnx", "a/adversarial.npz")["correct"] == robust < 400
 
 
 def test_a_table_of_pixels_is_scaled_as_pictures_are():

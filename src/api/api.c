@@ -11,6 +11,7 @@
 #include "tempr/tempr.h"
 #include "train/train.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 static tempr_status begin(tempr_context *ctx, const tempr_options *options, const char *command,
@@ -146,7 +147,8 @@ static tempr_status run_eval(tempr_context *ctx, const tempr_model *model, const
     evaluation e;
     TRY(text_list_split(&ctx->scratch, &fields, SCORE_FIELDS));
     TRY(requirements_check(ctx, &fields));
-    TRY(data_for_model(ctx, model, data, LABELS_NEEDED, &fitted));
+    TRY(data_for_model(ctx, model, data, is_classifier(model) ? LABELS_NEEDED : LABELS_IGNORED,
+                       &fitted));
     TRY(evaluate(ctx, model, &fitted, &e));
     TRY(report_score(ctx, &e, "samples", r, r->root));
     TRY(report_classes(ctx, &e, r, r->root));
@@ -170,7 +172,9 @@ static tempr_status run_audit(tempr_context *ctx, const tempr_model *model, cons
     tempr_data fitted;
     ALLOCATE(examples, arena_printf(&ctx->scratch, "%s/%s", directory, check_evasion.file));
     TRY(check_output_file(ctx, examples, (command_inputs){model, data}));
-    TRY(data_for_model(ctx, model, data, LABELS_NEEDED, &fitted));
+    const bool scores_classes =
+        is_classifier(model) && isnan(ctx->options->tolerance) && isnan(ctx->options->threshold);
+    TRY(data_for_model(ctx, model, data, scores_classes ? LABELS_NEEDED : LABELS_IF_ANY, &fitted));
     TRY(data_as_array(ctx, &fitted));
     return audit(ctx, model, &fitted, directory, r);
 }

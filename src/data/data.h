@@ -71,9 +71,11 @@ static inline void *sample_at(const tempr_data *data, size_t row) {
     return (char *)data->samples + row * sample_bytes(data);
 }
 
+/* As a plain array: a table must hold only numbers, and gives all its columns. */
 tempr_status data_read(tempr_context *ctx, const char *const *sources, size_t count,
                        tempr_data *data);
-/* `picture` is the height, width and channels to decode pictures at; rank 0 keeps their own. */
+/* Keeps a table as one. `picture` is the height, width and channels to decode pictures at; rank 0
+ * keeps their own. */
 tempr_status data_read_at(tempr_context *ctx, const char *const *sources, size_t count,
                           shape picture, tempr_data *data);
 

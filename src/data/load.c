@@ -144,5 +144,13 @@ tempr_status data_read_at(tempr_context *ctx, const char *const *sources, size_t
 
 tempr_status data_read(tempr_context *ctx, const char *const *sources, size_t count,
                        tempr_data *data) {
-    return data_read_at(ctx, sources, count, (shape){0}, data);
+    TRY(data_read_at(ctx, sources, count, (shape){0}, data));
+    const table *t = data->table;
+    for (size_t i = 0; t && i < t->rows * t->width; i++)
+        if (!isfinite(cell_number(t->cells[i])))
+            return FAIL(ctx, TEMPR_BAD_DATA, "%s: column %s is not a finite number",
+                        row_place(ctx, t, i / t->width),
+                        column_title(ctx, &t->columns[i % t->width]));
+    data->table = NULL;
+    return TEMPR_OK;
 }

@@ -126,20 +126,6 @@ tempr_status feed_open_as(tempr_context *ctx, const feed *first, const tempr_dat
     return open_after(ctx, first->model, data, first, f);
 }
 
-tempr_status feed_scaling_array(tempr_context *ctx, const feed *f, named_array *array) {
-    const input_scaling *s = &f->scaling;
-    const size_t channels = MAX(MAX(s->mean.count, s->std.count), 1);
-    double *rows;
-    NEW(&ctx->scratch, rows, 3 * channels);
-    for (size_t c = 0; c < channels; c++) {
-        rows[c] = s->scale ? s->scale : 1;
-        rows[channels + c] = s->mean.count ? s->mean.items[c % s->mean.count] : 0;
-        rows[2 * channels + c] = s->std.count ? s->std.items[c % s->std.count] : 1;
-    }
-    *array = (named_array){"scaling.npy", 3, {1, {(int32_t)channels}}, TEMPR_FLOAT64, rows};
-    return TEMPR_OK;
-}
-
 float signed_log(float value) {
     return trt_function(TRT_SIGNED_LOG, value);
 }

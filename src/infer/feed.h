@@ -4,7 +4,6 @@
 #define TEMPR_INFER_FEED_H
 
 #include "data/data.h"
-#include "data/npy_write.h"
 #include "engine/engine.h"
 #include "graph/model.h"
 
@@ -51,9 +50,6 @@ tempr_status feed_run(tempr_context *ctx, const feed *f, const engine *e, const 
 
 /* The format of the input, or of a quantiser that reads it before anything else does. */
 number_format first_int8_format(const graph *g);
-
-/* For an audit's file: the feed's scaling, which reading that file brings back. */
-tempr_status feed_scaling_array(tempr_context *ctx, const feed *f, named_array *array);
 
 float signed_log(float value);
 
