@@ -34,7 +34,7 @@ static long fail_each_allocation(tempr_status (*attempt)(pipeline *p)) {
         pipeline_free(&p);
     } while (until_failure == 0);
     until_failure = 0;
-    assert_true(refused > nth - 20);
+    assert_true(refused > nth - 40); /* messages do without the memory for quotes and lists */
     return nth;
 }
 

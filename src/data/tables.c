@@ -69,7 +69,8 @@ tempr_status tables_read(tempr_context *ctx, const container *c, const table_sou
     if (!c->is_folder)
         return table_named(c, &wanted, "*") ? archive_visit(ctx, source->path, take_member, &wanted)
                                             : TEMPR_OK;
-    for (const member *m = c->items; m < c->items + c->count; m++) {
+    for (size_t i = 0; i < c->count; i++) {
+        const member *m = &c->items[i];
         table_source inner;
         if (!is_table_name(m->path, wanted.takes_txt))
             continue;

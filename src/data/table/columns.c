@@ -64,7 +64,8 @@ static tempr_status add_column(tempr_context *ctx, table *t, const char *name, u
 /* A second "x" becomes "x.1", as in pandas. */
 static tempr_status make_distinct(tempr_context *ctx, text_list *names) {
     text_map uses = {0};
-    for (const char **name = names->items; name < names->items + names->count; name++) {
+    for (size_t i = 0; i < names->count; i++) {
+        const char **name = &names->items[i];
         for (uint32_t *earlier;
              **name && (earlier = text_map_find(&uses, 0, *name, strlen(*name)));)
             ALLOCATE(*name, arena_printf(&ctx->scratch, "%s.%u", *name, ++*earlier));
