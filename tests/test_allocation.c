@@ -54,6 +54,7 @@ static tempr_status use_table(pipeline *p) {
     TRY(tempr_options_set(ctx, p->options, "arch", "dense(2)"));
     TRY(tempr_options_set(ctx, p->options, "epochs", "1"));
     TRY(tempr_options_set(ctx, p->options, "threads", "1"));
+    TRY(tempr_options_set(ctx, p->options, "column-scaling", "zscore"));
     TRY(tempr_data_load(ctx, (const char *[]){"table.csv"}, 1, p->options, &p->data));
     TRY(tempr_inspect_data(ctx, p->data, p->options, &p->results[INSPECTED]));
     TRY(tempr_train(ctx, p->data, NULL, p->options, &p->trained, &p->results[TRAINED]));

@@ -90,6 +90,8 @@ def test_the_model_describes_its_inputs(models):
     ]
     assert "Column 'verdict' was taken as the label" in findings(trained)
     assert "Left out as ids: column 'id'" in findings(trained)
+    listed = tempr("inspect", models / "int8.onnx")["inputs"]
+    assert [i | {"scaling": 0} for i in listed] == [i | {"scaling": 0} for i in trained["inputs"]]
     assert notes(models / "int8.onnx") == notes(models / "float.onnx")
 
 

@@ -1,7 +1,6 @@
 """However a table is saved, it reads the same; or the message names the line and the cause."""
 
 import gzip
-import io
 import lzma
 import tarfile
 import zipfile
@@ -145,6 +144,11 @@ def with_line(number, text):
         ("a;b\n1,234;5\n2,500;6\n", "line 2: '1,234' could be", ["--decimal", "comma"]),
         ("0,1,2\n3,4,5\n6,7,8\n", "line 1 counts 0, 1, 2", ["--header", "no"]),
         ("1,x,3\n4,5,6\n7,8,9\n", "line 1 has numbers, but 'x'", ["--header", "yes"]),
+        (
+            "7,call,flag,kind\n" + "".join(f"{i % 7},a,b,c\n" for i in range(30)),
+            "line 1 has words",
+            ["--header", "yes"],
+        ),
         (HEADER, "no rows", ["--header", "no"]),
         ("\n \n", "empty", None),
         (PLAIN.encode("utf-16")[:-1], "truncated", None),
@@ -308,13 +312,11 @@ def test_a_limit_is_a_seeded_sample():
 def test_limits_refuse():
     assert "over the limit of 262144" in refusal("inspect", saved("1," * 300_000 + "1\n"))
     assert "longer than 16 MiB" in refusal("inspect", saved("a,b\n" + "1,2\n" * 9 + "x" * 2**24))
-    bomb = io.BytesIO()
-    with tarfile.open(fileobj=bomb, mode="w") as archive:
-        member = tarfile.TarInfo("x.npy")
-        member.size = 2**30
-        bomb.write(member.tobuf())
-        archive.offset = 512
-    assert "over 500 times its size" in refusal("inspect", saved(bomb.getvalue()))
+    member = tarfile.TarInfo("x.npy")
+    member.size = 2**30
+    assert "over 500 times its size" in refusal("inspect", saved(member.tobuf() + bytes(1024)))
+    zeros = gzip.compress(b"\x93NUMPY") + gzip.compress(bytes(2**24)) * 1000
+    assert "over 500 times its size" in refusal("inspect", saved(zeros))
 
 
 def test_corrupt_tables_are_refused_or_read():

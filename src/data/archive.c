@@ -25,9 +25,11 @@ tempr_status data_too_large(tempr_context *ctx) {
                 MOST_DATA_BYTES >> 30);
 }
 
-static tempr_status check_room(tempr_context *ctx, const struct archive_walk *w, size_t more) {
-    /* A pipe has no size, so what has come through it counts. */
-    const size_t packed = MAX(w->packed, (size_t)archive_filter_bytes(w->reader, -1));
+/* Whether `more` bytes may follow, out of `packed` or else what has been read of the file so far.
+ */
+static tempr_status check_room(tempr_context *ctx, const struct archive_walk *w, size_t packed,
+                               size_t more) {
+    packed = MAX(packed, (size_t)archive_filter_bytes(w->reader, -1));
     if (more > MOST_DATA_BYTES || w->unpacked + more > MOST_DATA_BYTES)
         return data_too_large(ctx);
     if (w->unpacked + more > MAX(FREELY_UNPACKED, MOST_EXPANSION * packed))
@@ -52,7 +54,7 @@ tempr_status stream_read(tempr_context *ctx, byte_stream *s, void *to, size_t ro
                                                    MIN(room - *got, FREELY_UNPACKED / 16));
         if (count <= 0)
             return count < 0 ? damaged(ctx, s->walk->reader) : TEMPR_OK;
-        TRY(check_room(ctx, s->walk, (size_t)count));
+        TRY(check_room(ctx, s->walk, 0, (size_t)count));
         s->walk->unpacked += (size_t)count;
         *got += (size_t)count;
     }
@@ -95,7 +97,7 @@ static tempr_status visit_member(tempr_context *ctx, struct archive_walk *w, con
                      .head = {head, 0},
                      .walk = w};
     const size_t before = w->unpacked += MEMBER_OVERHEAD;
-    TRY(check_room(ctx, w, s.expected));
+    TRY(check_room(ctx, w, w->packed, s.expected));
     if (archive_entry_filetype(entry) != AE_IFDIR && (single || !is_hidden(s.name))) {
         uint8_t first[STREAM_HEAD_BYTES];
         size_t got;

@@ -17,6 +17,10 @@ void describe_layers(const graph *g, tempr_result *r);
 
 tempr_status describe_data(tempr_context *ctx, const tempr_data *data, tempr_result *r);
 tempr_status describe_table(tempr_context *ctx, const tempr_data *data, tempr_result *r);
+/* Sets "label" and "inputs", and returns that list. */
+json_t *describe_inputs(const tempr_model *model, tempr_result *r);
+/* The same, with a table to read. */
+tempr_status list_inputs(tempr_context *ctx, const tempr_model *model, tempr_result *r);
 /* The class balance, with a row in `facts`. */
 tempr_status describe_labels(tempr_context *ctx, const tempr_data *data, tempr_result *r,
                              json_t *facts);

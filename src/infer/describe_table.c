@@ -1,9 +1,19 @@
-/* inspect, for a table. */
+/* inspect, for a table and for the inputs of a model that was trained on one. */
 #include "infer/describe.h"
 #include "infer/leaks.h"
 
 /* The result's fields list them all. */
 #define MOST_COLUMNS_SHOWN 60
+
+static bool is_hidden(size_t position, size_t count) {
+    return position >= MOST_COLUMNS_SHOWN / 2 && position + MOST_COLUMNS_SHOWN / 2 < count;
+}
+
+static void note_hidden(size_t count, const char *what, tempr_result *r) {
+    if (count > MOST_COLUMNS_SHOWN)
+        result_finding(r, FINDING_NOTE, "Only --json lists all %s %s.", with_commas(count).text,
+                       what);
+}
 
 static const char *type_of(const table_column *column) {
     const column_profile *p = &column->profile;
@@ -38,7 +48,6 @@ static void describe_columns(const table *t, const column_roles *roles, tempr_re
     json_t *all = result_set(r, r->root, "columns", json_array());
     json_t *rows = result_table(r, "Columns", NULL,
                                 json_pack("[sssss]", "Column", "Type", "Values", "Missing", "Use"));
-    size_t hidden = 0;
     for (size_t c = 0; c < t->width; c++) {
         const table_column *column = &t->columns[c];
         const bool is_label = (ptrdiff_t)c == roles->label;
@@ -46,18 +55,48 @@ static void describe_columns(const table *t, const column_roles *roles, tempr_re
                                                          : reason ? "left out"
                                                                   : "input";
         result_append(r, all, column_fields(column, role, reason));
-        if (!is_label && c >= MOST_COLUMNS_SHOWN / 2 && c + MOST_COLUMNS_SHOWN / 2 < t->width)
-            hidden++;
-        else
+        if (is_label || !is_hidden(c, t->width))
             result_append(
                 r, rows,
                 json_pack("[osoIo]", json_text(column->name), type_of(column), values_in(column),
                           (json_int_t)column->profile.missing,
                           reason ? json_format("%s: %s", role, reason) : json_string(role)));
     }
-    if (hidden)
-        result_finding(r, FINDING_NOTE, "%s columns in the middle are listed only with --json.",
-                       with_commas(hidden).text);
+    note_hidden(t->width, "columns", r);
+}
+
+json_t *describe_inputs(const tempr_model *model, tempr_result *r) {
+    const table_inputs *inputs = &model->columns;
+    json_t *listed = result_set(r, r->root, "inputs", json_array());
+    for (size_t i = 0; i < inputs->count; i++) {
+        const table_input *in = &inputs->items[i];
+        result_append(r, listed,
+                      json_pack("{ss ss* ss sb s[ff] sf}", "column", in->column, "category",
+                                in->category, "kind", input_kind_name(in->kind), "log", in->logged,
+                                "range", model->low.items[i], model->high.items[i], "fill",
+                                in->fill));
+    }
+    result_set(r, r->root, "label", inputs->label ? json_text(inputs->label) : json_null());
+    return listed;
+}
+
+tempr_status list_inputs(tempr_context *ctx, const tempr_model *model, tempr_result *r) {
+    const table_inputs *inputs = &model->columns;
+    json_t *rows =
+        result_table(r, "Inputs", NULL, json_pack("[ssss]", "Input", "Column", "Kind", "Range"));
+    for (size_t i = 0; i < inputs->count; i++) {
+        const table_input *in = &inputs->items[i];
+        const char *name;
+        ALLOCATE(name, table_input_name(&ctx->scratch, in));
+        if (!is_hidden(i, inputs->count))
+            result_append(
+                r, rows,
+                json_pack("[Isso]", (json_int_t)i, name, input_kind_name(in->kind),
+                          json_format("%g to %g", model->low.items[i], model->high.items[i])));
+    }
+    note_hidden(inputs->count, "inputs", r);
+    describe_inputs(model, r);
+    return TEMPR_OK;
 }
 
 tempr_status describe_table(tempr_context *ctx, const tempr_data *data, tempr_result *r) {
@@ -85,6 +124,7 @@ tempr_status describe_table(tempr_context *ctx, const tempr_data *data, tempr_re
                             t->named ? "" : ", with no header", inputs));
     TRY(describe_labels(ctx, &view, r, facts));
     report_data_notes(&view, r);
-    TRY(report_duplicates(ctx, &view, &roles, r));
+    if (inputs)
+        TRY(report_duplicates(ctx, &view, &roles, r));
     return report_giveaways(ctx, &view, &roles, r);
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/parallel.h"
+#include "infer/describe.h"
 #include "train/front.h"
 
 /* Medians and the choice of scaling come from this many rows, and bounds from all. */
@@ -212,20 +213,15 @@ static const char *scaling_name(const tempr_model *model, size_t i) {
 
 void report_columns(const tempr_model *model, tempr_result *r) {
     const table_inputs *inputs = &model->columns;
-    json_t *listed = result_set(r, r->root, "inputs", json_array());
+    json_t *listed = describe_inputs(model, r);
     size_t one_hot = 0, logged = 0, constant = 0;
     for (size_t i = 0; i < inputs->count; i++) {
         const table_input *in = &inputs->items[i];
-        result_append(r, listed,
-                      json_pack("{ss ss* ss ss s[ff] sf}", "column", in->column, "category",
-                                in->category, "kind", input_kind_name(in->kind), "scaling",
-                                scaling_name(model, i), "range", model->low.items[i],
-                                model->high.items[i], "fill", in->fill));
+        result_set(r, json_array_get(listed, i), "scaling", json_string(scaling_name(model, i)));
         one_hot += in->category != NULL;
         logged += in->logged;
         constant += isinf(model->scaling.std.items[i]) != 0;
     }
-    result_set(r, r->root, "label", inputs->label ? json_text(inputs->label) : json_null());
     result_finding(
         r, FINDING_NOTE,
         "The model takes %s raw values: %zu one-hot, %zu through a signed logarithm, and "

@@ -3,6 +3,7 @@
 
 /* Names, units, and a row that groups them. */
 #define MOST_HEADER_ROWS 3
+#define COLUMNS_TRIED 64
 #define SHOWN_BYTES 40
 
 typedef struct {
@@ -92,7 +93,6 @@ static record_summary summarize(const survey *s, const record *r) {
 
 /* With no numbers to go by, names are the words that their columns do not hold. */
 static bool stands_apart(const table_layout *l, const record *r) {
-    enum { COLUMNS_TRIED = 64 };
     cell_cursor cells = cells_in(r, l->separator);
     slice_of_text text;
     for (size_t c = 0; c < COLUMNS_TRIED && next_cell(&cells, &text); c++)
@@ -153,6 +153,26 @@ static const record *find_header(const survey *s, bool wanted) {
     return best;
 }
 
+/* Names that are numbers look like data, but the words beside them are foreign to their columns. */
+static bool has_foreign_words(const survey *s, const record *r) {
+    enum { LEAST_RECORDS = 20 };
+    const table_layout *l = s->layout;
+    const record *usual = &l->sample[l->sample_count / 2];
+    cell_cursor own = cells_in(r, l->separator), other = cells_in(usual, l->separator);
+    slice_of_text text, probe;
+    size_t foreign = 0;
+    for (size_t c = 0; l->sample_count >= LEAST_RECORDS && c < MIN(l->width, COLUMNS_TRIED) &&
+                       next_cell(&own, &text) && next_cell(&other, &probe);
+         c++) {
+        if (s->numeric[c] || means_missing(probe) || !recurs(l, usual, c, probe))
+            continue;
+        if (means_missing(text) || recurs(l, r, c, text))
+            return false;
+        foreign++;
+    }
+    return foreign >= 3;
+}
+
 static tempr_status check_headerless(const survey *s) {
     const table_layout *l = s->layout;
     const record *first = &l->sample[l->body_start];
@@ -164,6 +184,9 @@ static tempr_status check_headerless(const survey *s) {
                     (int)MIN(text_length(sum.misfit), SHOWN_BYTES), sum.misfit.start, remedy);
     if (sum.counts_up)
         return FAIL(s->ctx, TEMPR_BAD_DATA, "line %zu counts 0, 1, 2; %s", first->line, remedy);
+    if (has_foreign_words(s, first))
+        return FAIL(s->ctx, TEMPR_BAD_DATA, "line %zu has words that its columns do not; %s",
+                    first->line, remedy);
     if (l->body_start == 0 || is_comment(first - 1))
         return TEMPR_OK;
     const record_summary above = summarize(s, first - 1);

@@ -86,6 +86,7 @@ static const char *unfit_numbers(const table *t, const table_column *column) {
     if (p->fractions || (p->low >= 0 && p->high <= 1 && p->high > p->low))
         return NULL;
     if (is_named_as_id(column->name) ||
+        is_listed(column->name, strlen(column->name), " participant patient subject ") ||
         (judged && 10 * p->rises_by_one >= 8 * p->numbers && p->falls < t->file_count))
         return "ids";
     return name_ends_with(column->name, " ip mac addr address ") ? "addresses" : NULL;
@@ -105,6 +106,8 @@ static bool holds_quantities(const table_column *column) {
 
 const char *unfit_reason(const table *t, const table_column *column) {
     const column_profile *p = &column->profile;
+    if (p->infinite > p->numbers + p->words)
+        return "mostly infinite";
     if (p->numbers + p->words == 0)
         return "empty";
     if (name_ends_with(column->name, " timestamp datetime date stamp "))
