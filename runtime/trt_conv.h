@@ -2,12 +2,12 @@
 #ifndef TRT_CONV_H
 #define TRT_CONV_H
 
-#include "trt_core.h"
+#include "trt_dot.h"
 
 typedef struct {
     trt_window window;
     int32_t groups;
-    const float *weights; /* [out_c][size_h][size_w][in_c / groups] */
+    trt_weights weights; /* [out_c][size_h][size_w][in_c / groups] */
     const float *bias;
     float low, high;
 } trt_conv_f32_params;
@@ -19,7 +19,7 @@ typedef struct {
     const int32_t *bias;
     const trt_scale *scales;  /* per channel, for TFLite's rounding; or else */
     const float *real_scales; /* per channel, for ONNX's */
-    int32_t in_zero, out_zero, low, high;
+    int32_t in_zero, weight_zero, out_zero, low, high;
 } trt_conv_i8_params;
 
 static inline void trt_conv_f32(const void *params, const void *input, const void *other,
@@ -29,20 +29,18 @@ static inline void trt_conv_f32(const void *params, const void *input, const voi
     const int32_t depth = w->in_c / p->groups, per_group = w->out_c / p->groups;
     float *out = (float *)output;
     (void)other;
-    for (int32_t at = 0; at < w->out_h * w->out_w; at++) {
-        const float *weight = p->weights;
-        for (int32_t channel = 0; channel < w->out_c; channel++) {
+    for (int32_t at = 0; at < w->out_h * w->out_w; at++)
+        for (int32_t channel = 0, first = 0; channel < w->out_c; channel++) {
             const float *in = (const float *)input + channel / per_group * depth;
             float sum = p->bias[channel];
             for (int32_t ky = 0; ky < w->size_h; ky++)
-                for (int32_t kx = 0; kx < w->size_w; kx++, weight += depth) {
+                for (int32_t kx = 0; kx < w->size_w; kx++, first += depth) {
                     int32_t pixel = trt_tap_pixel(w, at / w->out_w, at % w->out_w, ky, kx);
-                    for (int32_t k = 0; pixel >= 0 && k < depth; k++)
-                        sum += in[pixel * w->in_c + k] * weight[k];
+                    if (pixel >= 0)
+                        sum = trt_dot(sum, in + pixel * w->in_c, p->weights, channel, first, depth);
                 }
             *out++ = trt_clamp_f32(sum, p->low, p->high);
         }
-    }
 }
 
 static inline void trt_conv_i8(const void *params, const void *input, const void *other,
@@ -61,8 +59,9 @@ static inline void trt_conv_i8(const void *params, const void *input, const void
                 for (int32_t kx = 0; kx < w->size_w; kx++, weight += depth) {
                     int32_t pixel = trt_tap_pixel(w, at / w->out_w, at % w->out_w, ky, kx);
                     for (int32_t k = 0; pixel >= 0 && k < depth; k++)
-                        sum = trt_add_wrapping(
-                            sum, (int32_t)(in[pixel * w->in_c + k] - p->in_zero) * weight[k]);
+                        sum =
+                            trt_add_wrapping(sum, (int32_t)(in[pixel * w->in_c + k] - p->in_zero) *
+                                                      (weight[k] - p->weight_zero));
                 }
             sum = p->scales ? trt_rescale(sum, p->scales[channel])
                             : trt_round((float)sum * p->real_scales[channel], 1);

@@ -4,7 +4,14 @@
 
 #include "trt_exp.h"
 
-typedef enum { TRT_EXP, TRT_LOG, TRT_SQRT, TRT_SOFTPLUS, TRT_SIGNED_LOG } trt_function_kind;
+typedef enum {
+    TRT_EXP,
+    TRT_LOG,
+    TRT_SQRT,
+    TRT_SOFTPLUS,
+    TRT_STEP,
+    TRT_SIGNED_LOG
+} trt_function_kind;
 
 typedef struct {
     int32_t count, kind;
@@ -38,6 +45,8 @@ static inline float trt_function(int32_t kind, float x) {
         return trt_sqrt(x);
     case TRT_SOFTPLUS:
         return (x > 0.0f ? x : 0.0f) + trt_log(1.0f + trt_exp_negative(-size));
+    case TRT_STEP:
+        return (float)(x > 0.0f);
     default:
         return (x < 0.0f ? -1.0f : 1.0f) * trt_log(1.0f + size);
     }

@@ -6,8 +6,8 @@
 
 typedef struct {
     trt_window window;
-    int32_t average;
-    float low, high; /* in quantised units for int8 */
+    int32_t average, ties_up; /* an int8 average otherwise rounds ties away from zero */
+    float low, high;          /* in quantised units for int8 */
 } trt_pool_params;
 
 static inline void trt_pool_f32(const void *params, const void *input, const void *other,
@@ -53,7 +53,9 @@ static inline void trt_pool_i8(const void *params, const void *input, const void
                     sum += value;
                     count++;
                 }
-            if (p->average && count > 0)
+            if (p->average && count > 0 && p->ties_up)
+                result = (sum + 128 * count + count / 2) / count - 128;
+            else if (p->average && count > 0)
                 result = (sum > 0 ? sum + count / 2 : sum - count / 2) / count;
             *out++ = trt_clamp_i8(result, low, high);
         }

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "graph/recurrent/recurrent.h"
 #include "graph/scale.h"
 
 typedef struct {
@@ -76,20 +77,59 @@ static void some_window(draft *d, bool dilates) {
     }
 }
 
-static tempr_status add_parameters(draft *d, shape weights) {
+/* `sharing` neighbouring channels have one scale. */
+static tempr_status add_weights(draft *d, shape weights, int32_t sharing) {
     const int32_t channels = shape_last(&weights);
     const float spread = sqrtf((float)shape_count(&weights) / (float)channels);
-    const float scale = d->int8 ? d->out.scale / d->in.scale / spread / 128 : 0;
-    TRY(add_constant(d, weights, (number_format){d->in.type, scale}));
-    tensor *added = input_of(d->graph, &d->node, 1);
-    if (d->int8 && between(d, 0, 2)) {
+    const float scale = (d->int8 ? d->out.scale / d->in.scale : 1) / spread / 128;
+    const bool stored = d->int8 || between(d, 0, 4) == 0;
+    TRY(add_constant(d, weights, stored ? (number_format){TEMPR_INT8, scale} : FLOAT_FORMAT));
+    tensor *added = input_of(d->graph, &d->node, d->node.input_count - 1);
+    for (size_t i = 0; !stored && d->node.op == &op_recurrent && i < tensor_size(added); i++)
+        ((float *)added->data)[i] /= spread; /* or the loop turns chaotic */
+    if (stored && between(d, 0, 2)) {
         NEW(d->graph->memory, added->scales, channels);
         for (int32_t c = 0; c < channels; c++) /* a few multipliers are over one */
-            added->scales[c] =
-                scale * (between(d, 0, 15) ? 0.25f + rng_uniform(d->random) : 400 * spread);
+            added->scales[c] = c % sharing ? added->scales[c - 1]
+                                           : scale * (!d->int8 || between(d, 0, 15)
+                                                          ? 0.25f + rng_uniform(d->random)
+                                                          : 400 * spread);
+    } else if (d->int8 && d->node.op != &op_recurrent && between(d, 0, 1)) {
+        added->format.zero = between(d, 0, 3) ? some_format(d).zero : INT8_MIN;
     }
-    return add_constant(d, (shape){1, {channels}},
+    return TEMPR_OK;
+}
+
+static tempr_status add_bias(draft *d, int32_t count) {
+    return add_constant(d, (shape){1, {count}},
                         (number_format){d->int8 ? TEMPR_INT32 : TEMPR_FLOAT32});
+}
+
+static tempr_status add_parameters(draft *d, shape weights) {
+    TRY(add_weights(d, weights, 1));
+    return add_bias(d, shape_last(&weights));
+}
+
+static tempr_status draft_recurrent(draft *d) {
+    recurrence *is = &d->node.recurrence;
+    const int32_t units = some_channels(d), inputs = some_channels(d) * (between(d, 0, 7) ? 1 : 23);
+    *is = (recurrence){.cell_clip = (float)between(d, 0, 1),
+                       .cell_scale = ldexpf(1, -between(d, 9, 15))};
+    if (!d->int8) {
+        is->cell = between(d, 0, 1) ? TRT_LSTM : between(d, TRT_GRU, TRT_RNN);
+        is->relu = between(d, 0, 3) == 0;
+        is->gives_cell = is->cell == TRT_LSTM && between(d, 0, 2) == 0;
+    }
+    const int32_t gates = gate_count(is->cell), lstm = is->cell == TRT_LSTM;
+    TRY(add_input(d, (shape){2, {between(d, 1, 5), inputs}}, d->in));
+    TRY(add_weights(d, (shape){2, {inputs, gates * units}}, units));
+    TRY(add_bias(d, units * (is->cell == TRT_GRU                    ? 4
+                             : lstm && !d->int8 && between(d, 0, 1) ? 7
+                                                                    : gates)));
+    TRY(add_weights(d, (shape){2, {units, gates * units}}, units));
+    if (d->int8 || between(d, 0, 2) == 0)
+        return TEMPR_OK;
+    return (between(d, 0, 1) ? add_input : add_constant)(d, (shape){1, {units << lstm}}, d->in);
 }
 
 static tempr_status draft_conv(draft *d) {
@@ -127,8 +167,8 @@ static tempr_status draft_binary(draft *d) {
         shape own = full;
         for (int i = 0; broadcasts && i < own.rank; i++)
             own.dims[i] = between(d, 0, 1) ? 1 : own.dims[i];
-        TRY((between(d, 0, 3) ? add_input : add_constant)(d, own,
-                                                          d->int8 ? some_format(d) : FLOAT_FORMAT));
+        TRY((between(d, 0, 3) ? add_input : add_constant)(
+            d, own, d->int8 && !d->node.op->has_int8_form ? some_format(d) : d->out));
     }
     return TEMPR_OK;
 }
@@ -172,6 +212,12 @@ static tempr_status draft_unary(draft *d) {
     d->node.indices = indices;
     d->node.target = (shape){1, {(int32_t)shape_count(&of)}};
     d->node.amount = 0.1f + 0.8f * rng_uniform(d->random);
+    int8_t *table;
+    NEW(d->graph->memory, table, 256);
+    fill_randomly(table, TEMPR_INT8, 256, d->random);
+    d->node.table = table;
+    d->node.dynamic = between(d, TRT_SYMMETRIC, TRT_ASYMMETRIC);
+    d->node.run = shape_last(&of);
     if (d->node.op == &op_quantize)
         d->out = some_format(d);
     if (d->node.op == &op_dequantize)
@@ -188,11 +234,13 @@ tempr_status make_case(tempr_context *ctx, const op *kind, bool int8, rng *rando
                 : kind->quantization == QUANTIZE_AS_INPUT ? d.in
                                                           : some_format(&d);
     }
+    d.node.was_unsigned = int8 && between(&d, 0, 3) == 0;
     d.node.clamped = kind == &op_clip || (kind->takes_clamp && between(&d, 0, 1));
     d.node.clamp = between(&d, 0, 1) ? (bounds){0, FLT_MAX} : (bounds){-0.5f, 0.8f};
     TRY((kind == &op_conv                                   ? draft_conv
          : kind == &op_dense                                ? draft_dense
          : kind == &op_max_pool || kind == &op_average_pool ? draft_pool
+         : kind == &op_recurrent                            ? draft_recurrent
          : kind == &op_concat                               ? draft_concat
          : kind == &op_batch_norm                           ? draft_batch_norm
          : kind->inputs == 2                                ? draft_binary

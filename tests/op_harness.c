@@ -144,7 +144,7 @@ static tempr_status check_gradients(trial *t) {
     TRY(start(t, ENGINE_INPUT_GRADIENT));
     for (size_t i = 0; i < g->inputs.count; i++)
         TRY(check_derivative(t, g->inputs.items[i], 0));
-    for (int i = 1; i < n->input_count; i++)
+    for (int i = 1; !graph_is_hybrid(g) && i < n->input_count; i++)
         if (n->op->roles[i] == ROLE_WEIGHT || n->op->roles[i] == ROLE_BIAS) {
             TRY(start(t, ENGINE_TRAIN));
             TRY(check_derivative(t, n->inputs[i], i));
@@ -154,7 +154,9 @@ static tempr_status check_gradients(trial *t) {
 
 static tempr_status run_case(tempr_context *ctx, const op *kind, size_t number) {
     const bool trains_only = !kind->lower && !kind->is_view,
-               int8 = number % 2 && !trains_only && kind->quantization != QUANTIZE_NEVER;
+               int8 = kind == &op_table ||
+                      (number % 2 && !trains_only &&
+                       (kind->quantization != QUANTIZE_NEVER || kind->has_int8_form));
     trial t = {ctx, .random = rng_fork(rng_for(0, RANDOM_SYNTHETIC), number)};
     graph g;
     int attempts = 0;
@@ -165,7 +167,7 @@ static tempr_status run_case(tempr_context *ctx, const op *kind, size_t number) 
     TRY(attempts < 100 ? TEMPR_OK : TEMPR_BAD_MODEL);
     if (!trains_only)
         TRY(check_forward(&t));
-    return graph_is_quantized(&g) ? TEMPR_OK : check_gradients(&t);
+    return graph_is_quantized(&g) || kind == &op_dynamic_round ? TEMPR_OK : check_gradients(&t);
 }
 
 int main(int argc, char **argv) {

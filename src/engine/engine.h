@@ -45,6 +45,9 @@ typedef struct engine {
 tempr_status engine_create(tempr_context *ctx, arena *memory, const graph *g, engine_mode mode,
                            engine **made);
 
+/* A model with state has one worker and takes one row at a time. This starts its stream again. */
+void engine_reset(const engine *e);
+
 /* Inputs, outputs and logits stay valid until the next forward pass. */
 void *workspace_value(const workspace *w, int value);
 void *workspace_input(const workspace *w);
@@ -66,10 +69,11 @@ typedef struct {
 
 typedef void (*chunk_task)(void *job, chunk c);
 
-/* Covers `count` samples in chunks, on all workers. `stage_name` is for progress, or NULL. */
+/* Covers `count` samples in chunks, on all workers, or as one stream from its start. `stage_name`
+ * is for progress, or NULL. */
 tempr_status engine_for_chunks(tempr_context *ctx, const engine *e, const char *stage_name,
                                size_t count, chunk_task run, void *job);
-/* From input tensors to output tensors, as they are stored. */
+/* From input tensors to output tensors, each in its port_type(). */
 tempr_status engine_infer(tempr_context *ctx, const engine *e, const char *stage_name,
                           const void *input, void *output, size_t count);
 

@@ -23,6 +23,8 @@ typedef struct {
 /* From the model alone: results must not depend on the machine's size or the thread count. */
 static int chunk_for(const graph *g) {
     size_t widest = tensor_size(graph_input(g)), least = 1;
+    if (g->state_count)
+        return 1;
     for (const node *n = g->nodes; n < g->nodes + g->node_count; n++) {
         widest = MAX(widest, tensor_size(output_of(g, n)));
         least = n->op == &op_batch_norm ? GHOST_BATCH : least;
@@ -172,6 +174,11 @@ static tempr_status plan_memory(planner *p) {
     }
     for (size_t i = 0; i < g->outputs.count; i++)
         use_value(e, g->outputs.items[i], end);
+    for (size_t i = 0; i < g->state_count; i++) {
+        use_value(e, g->states[i].before, 0);
+        use_value(e, g->states[i].before, end);
+        use_value(e, g->states[i].after, end);
+    }
     use_value(e, e->logits, end);
     return memory_plan(p->blocks, p->block_count, CACHE_LINE, &e->workspace_bytes);
 }
@@ -179,12 +186,16 @@ static tempr_status plan_memory(planner *p) {
 tempr_status engine_create(tempr_context *ctx, arena *memory, const graph *g, engine_mode mode,
                            engine **made) {
     planner p = {.memory = memory};
+    if (g->state_count && mode >= ENGINE_INPUT_GRADIENT)
+        return FAIL(ctx, TEMPR_UNSUPPORTED,
+                    "the model streams, keeping state from row to row, and gradients through that "
+                    "are not available; use the model's non-streaming form");
     NEW(memory, p.e, 1);
     engine *e = *made = p.e;
     *e = (engine){.graph = g,
                   .mode = mode,
                   .chunk = chunk_for(g),
-                  .workers = parallel_workers(ctx),
+                  .workers = g->state_count ? 1 : parallel_workers(ctx),
                   .logits = graph_logits(g)};
     TRY(kernel_set_choose(ctx, &e->kernels));
     NEW(memory, e->stages, g->node_count);
@@ -205,5 +216,6 @@ tempr_status engine_create(tempr_context *ctx, arena *memory, const graph *g, en
         e->workspaces[worker].engine = e;
         NEW(memory, e->workspaces[worker].memory, e->workspace_bytes);
     }
+    engine_reset(e);
     return TEMPR_OK;
 }

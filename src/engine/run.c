@@ -42,6 +42,14 @@ static void fill_io(const workspace *w, const stage *s, int samples, rng random,
         io->in[i] = workspace_value(w, n->inputs[i]);
 }
 
+void engine_reset(const engine *e) {
+    for (size_t i = 0; i < e->graph->state_count; i++) {
+        const graph_state *s = &e->graph->states[i];
+        memcpy(workspace_value(e->workspaces, s->before), s->initial,
+               tensor_bytes(&e->graph->tensors[s->before]));
+    }
+}
+
 void workspace_forward(const workspace *w, int samples, rng random) {
     const engine *e = w->engine;
     layer_io io = {0};
@@ -55,6 +63,11 @@ void workspace_forward(const workspace *w, int samples, rng random) {
         if (s->masked)
             e->kernels->record_mask(io.out, is_int8(layer_output(l)), s->mask_bounds,
                                     address(w, s->mask), samples * tensor_size(layer_output(l)));
+    }
+    for (size_t i = 0; i < e->graph->state_count; i++) {
+        const graph_state *s = &e->graph->states[i];
+        memmove(workspace_value(w, s->before), workspace_value(w, s->after),
+                tensor_bytes(&e->graph->tensors[s->before]));
     }
 }
 
@@ -107,6 +120,7 @@ tempr_status engine_for_chunks(tempr_context *ctx, const engine *e, const char *
     /* Without batch norm a sample's result ignores its chunk, so a few can be spread thinly. */
     const size_t size = CLAMP(DIVIDE_UP(count, (size_t)e->workers), 1, (size_t)e->chunk);
     chunk_loop loop = {e, count, size, run, job};
+    engine_reset(e);
     return parallel_stage(ctx, stage_name, e->workers, DIVIDE_UP(count, size), run_chunk, &loop);
 }
 
@@ -115,13 +129,20 @@ typedef struct {
     char *output;
 } tensors;
 
+static void copy_port(void *to, const void *from, const tensor *port, int samples) {
+    const size_t bytes = samples * tensor_bytes(port);
+    memcpy(to, from, bytes);
+    for (size_t i = 0; port->is_unsigned && i < bytes; i++)
+        ((uint8_t *)to)[i] ^= 0x80;
+}
+
 static void infer_chunk(void *job, chunk c) {
     const tensors *t = job;
-    const graph *g = c.space->engine->graph;
-    const size_t in_bytes = tensor_bytes(graph_input(g)), out_bytes = tensor_bytes(graph_output(g));
-    memcpy(workspace_input(c.space), t->input + c.first * in_bytes, c.samples * in_bytes);
+    const tensor *in = graph_input(c.space->engine->graph),
+                 *out = graph_output(c.space->engine->graph);
+    copy_port(workspace_input(c.space), t->input + c.first * tensor_bytes(in), in, c.samples);
     workspace_forward(c.space, c.samples, (rng){0});
-    memcpy(t->output + c.first * out_bytes, workspace_output(c.space), c.samples * out_bytes);
+    copy_port(t->output + c.first * tensor_bytes(out), workspace_output(c.space), out, c.samples);
 }
 
 tempr_status engine_infer(tempr_context *ctx, const engine *e, const char *stage_name,

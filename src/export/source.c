@@ -41,13 +41,21 @@ static int put_element(FILE *out, step_array array, size_t i) {
     }
 }
 
+/* A member such as weights.real gives its array the name weights_real. */
+static void put_array_name(FILE *out, size_t index, const char *name) {
+    fprintf(out, "step%zu_", index);
+    for (; *name; name++)
+        fputc(*name == '.' ? '_' : *name, out);
+}
+
 static void put_array(FILE *out, size_t index, const char *name, step_array array) {
     static const char *const types[] = {[ARRAY_FLOAT] = "float",
                                         [ARRAY_INT8] = "int8_t",
                                         [ARRAY_INT32] = "int32_t",
                                         [ARRAY_SCALES] = "trt_scale"};
-    fprintf(out, "static const %s step%zu_%s[%zu] = {", types[array.kind], index, name,
-            array.count);
+    fprintf(out, "static const %s ", types[array.kind]);
+    put_array_name(out, index, name);
+    fprintf(out, "[%zu] = {", array.count);
     for (size_t i = 0, column = LINE_WIDTH; i < array.count; i++) {
         fputs(column >= LINE_WIDTH ? "\n    " : " ", out);
         column = (column >= LINE_WIDTH ? 0 : column) + (size_t)put_element(out, array, i) + 2;
@@ -72,7 +80,7 @@ static void put_field(FILE *out, size_t index, const device_step *s, const step_
     const size_t count = field->bytes / sizeof(int32_t);
     fprintf(out, "    .%s = ", field->name);
     if (field->kind == FIELD_ARRAY)
-        fprintf(out, "step%zu_%s", index, field->name);
+        put_array_name(out, index, field->name);
     if (field->kind == FIELD_FLOAT)
         put_float(out, *(const float *)member_of(s, field));
     for (size_t i = 0; field->kind == FIELD_INTEGERS && i < count; i++)
@@ -105,16 +113,42 @@ static void put_address(FILE *out, const device_plan *plan, size_t index, int va
     const graph *g = plan->graph;
     if (g->tensors[value].data)
         fprintf(out, ", step%zu_operand", index);
-    else if (graph_storage(g, value) == g->inputs.items[0])
+    else if (graph_storage(g, value) == g->inputs.items[0] && !graph_input(g)->is_unsigned)
         fputs(", input", out);
     else
         fprintf(out, ", memory + %zu", plan->offsets[value]);
 }
 
+static void put_init(FILE *out, const c_export *x) {
+    const graph *g = x->plan.graph;
+    for (size_t i = 0; i < g->state_count; i++)
+        if (initial_state(g, i).data)
+            put_array(out, i, "state", initial_state(g, i));
+    fprintf(out, "\nvoid %s_init(void *arena) {\n%s", x->name,
+            g->state_count ? "" : "    (void)arena;\n");
+    for (size_t i = 0; i < g->state_count; i++) {
+        const size_t at = x->plan.offsets[g->states[i].before],
+                     bytes = tensor_bytes(&g->tensors[g->states[i].before]);
+        if (initial_state(g, i).data)
+            fprintf(out, "    memcpy((uint8_t *)arena + %zu, step%zu_state, %zu);\n", at, i, bytes);
+        else
+            fprintf(out, "    memset((uint8_t *)arena + %zu, %d, %zu);\n", at,
+                    *(const uint8_t *)g->states[i].initial, bytes);
+    }
+    fputs("}\n", out);
+}
+
+/* Kernels hold uint8 as int8, less 128, which is one bit turned over. */
+static void put_turn(FILE *out, const char *to, const char *from, const tensor *port) {
+    fprintf(out, "    for (size_t i = 0; i < %zu; i++)\n        %s[i] = (uint8_t)(%s[i] ^ 0x80);\n",
+            tensor_size(port), to, from);
+}
+
 static void put_functions(FILE *out, const c_export *x) {
     const device_plan *plan = &x->plan;
     const char *n = x->name;
-    fprintf(out, "\nvoid %s_init(void *arena) {\n    (void)arena;\n}\n", n);
+    const graph *g = plan->graph;
+    put_init(out, x);
     for (int is_output = 0; is_output < 2; is_output++) {
         const char *port = is_output ? "output" : "input";
         const tensor_list *ports = is_output ? &plan->graph->outputs : &plan->graph->inputs;
@@ -129,6 +163,10 @@ static void put_functions(FILE *out, const c_export *x) {
         "    uint8_t *memory = (uint8_t *)arena;\n"
         "    if (!input || !output || !arena || (uintptr_t)arena %% %d != 0)\n        return 1;\n",
         n, n, n, DEVICE_ALIGNMENT);
+    if (graph_input(g)->is_unsigned) {
+        fprintf(out, "    uint8_t *stored = %s_input(arena);\n", n);
+        put_turn(out, "stored", "input", graph_input(g));
+    }
     for (size_t i = 0; i < plan->steps.count; i++) {
         const device_step *s = &plan->steps.items[i];
         fprintf(out, "    %s(&step%zu", s->kernel->name, i);
@@ -140,10 +178,15 @@ static void put_functions(FILE *out, const c_export *x) {
         put_address(out, plan, i, s->node->output);
         fputs(");\n", out);
     }
-    fprintf(out,
-            "    memmove(output, %s_output(arena), %s_OUTPUT_COUNT * sizeof *output);\n    return "
-            "0;\n}\n",
-            n, x->upper);
+    for (size_t i = 0; i < g->state_count; i++)
+        fprintf(out, "    memmove(memory + %zu, memory + %zu, %zu);\n",
+                plan->offsets[g->states[i].before], plan->offsets[g->states[i].after],
+                tensor_bytes(&g->tensors[g->states[i].before]));
+    fprintf(out, "    memmove(output, %s_output(arena), %s_OUTPUT_COUNT * sizeof *output);\n", n,
+            x->upper);
+    if (graph_output(g)->is_unsigned)
+        put_turn(out, "output", "output", graph_output(g));
+    fputs("    return 0;\n}\n", out);
 }
 
 tempr_status write_c_source(tempr_context *ctx, FILE *out, const void *content) {

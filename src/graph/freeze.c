@@ -22,7 +22,7 @@ static tempr_status append_node(tempr_context *ctx, graph *to, const graph *from
                                 int *copies) {
     int *value = &copies[n->output];
     *value = copies[n->inputs[0]];
-    if (n->op == &op_dropout)
+    if (n->op == &op_dropout || n->op == &op_dynamic_round)
         return TEMPR_OK;
     if (n->op == &op_batch_norm) {
         const float *parameters[4];
@@ -34,11 +34,18 @@ static tempr_status append_node(tempr_context *ctx, graph *to, const graph *from
         return TEMPR_OK;
     }
     node copy = *n;
+    copy.recurrence.dynamic = 0;
     for (int i = 0; i < n->input_count; i++) {
         const tensor *in = input_of(from, n, i);
         copy.inputs[i] = copies[n->inputs[i]];
         if (!in->data)
             continue;
+        if (is_int8(in) && !is_int8(output_of(from, n))) {
+            const float *real;
+            ALLOCATE(real, real_weights(&ctx->scratch, in));
+            TRY(graph_add_constant(ctx, to, in->shape, FLOAT_FORMAT, real, &copy.inputs[i]));
+            continue;
+        }
         TRY(graph_add_constant(ctx, to, in->shape, in->format, in->data, &copy.inputs[i]));
         if (in->scales)
             ALLOCATE(to->tensors[copy.inputs[i]].scales,
@@ -49,6 +56,8 @@ static tempr_status append_node(tempr_context *ctx, graph *to, const graph *from
 
 tempr_status graph_append_frozen(tempr_context *ctx, graph *to, const graph *from, int *value) {
     int *copies;
+    if (from->state_count)
+        return FAIL(ctx, TEMPR_UNSUPPORTED, "this needs a model that keeps no state between rows");
     NEW(to->memory, copies, from->tensor_count);
     copies[from->inputs.items[0]] = *value;
     for (size_t i = 0; i < from->node_count; i++)
@@ -66,7 +75,9 @@ tempr_status graph_copy_frozen(tempr_context *ctx, graph *to, const graph *from)
                     "this needs a model with one input and one output, not %zu and %zu",
                     from->inputs.count, from->outputs.count);
     TRY(graph_add_input(ctx, to, input->name, input->shape, input->format, &value));
+    to->tensors[value].is_unsigned = input->is_unsigned;
     TRY(graph_append_frozen(ctx, to, from, &value));
     TRY(graph_add_output(ctx, to, graph_output(from)->name, value));
+    to->tensors[to->outputs.items[0]].is_unsigned = graph_output(from)->is_unsigned;
     return graph_simplify(to);
 }

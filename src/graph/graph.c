@@ -8,6 +8,16 @@ bool format_equal(number_format a, number_format b) {
     return a.type == b.type && a.scale == b.scale && a.zero == b.zero;
 }
 
+float *real_weights(arena *memory, const tensor *weights) {
+    const int32_t channels = shape_last(&weights->shape);
+    const int8_t *stored = weights->data;
+    float *real = arena_alloc(memory, tensor_size(weights), sizeof *real);
+    for (size_t i = 0, count = real ? tensor_size(weights) : 0; i < count;)
+        for (int32_t c = 0; c < channels; c++, i++)
+            real[i] = (float)(stored[i] - weights->format.zero) * channel_scale(weights, c);
+    return real;
+}
+
 tempr_status refuse_operators(tempr_context *ctx, const text_list *names) {
     if (names->count == 0)
         return TEMPR_OK;
@@ -39,37 +49,66 @@ tempr_status graph_add_input(tempr_context *ctx, graph *g, const char *name, sha
     return TEMPR_OK;
 }
 
+static tempr_status check_finite(tempr_context *ctx, const tensor *t) {
+    bool finite = true;
+    for (size_t i = 0, count = tensor_size(t); t->format.type == TEMPR_FLOAT32 && i < count; i++)
+        finite &= isfinite(((const float *)t->data)[i]) != 0;
+    return finite ? TEMPR_OK : FAIL(ctx, TEMPR_BAD_MODEL, "a weight is infinite or not a number");
+}
+
 tempr_status graph_add_constant(tempr_context *ctx, graph *g, shape of, number_format format,
                                 const void *data, int *added) {
     TRY(add_tensor(ctx, g, of, format, added));
     tensor *t = &g->tensors[*added];
     ALLOCATE(t->data, data ? arena_copy(g->memory, data, tensor_bytes(t))
                            : arena_alloc(g->memory, tensor_bytes(t), 1));
-    bool finite = true;
-    for (size_t i = 0, count = tensor_size(t); format.type == TEMPR_FLOAT32 && i < count; i++)
-        finite &= isfinite(((const float *)t->data)[i]) != 0;
-    return finite ? TEMPR_OK : FAIL(ctx, TEMPR_BAD_MODEL, "a weight is infinite or not a number");
+    return check_finite(ctx, t);
+}
+
+/* A tensor with memory of its own. */
+static tempr_status add_copy(tempr_context *ctx, graph *g, int *value) {
+    return graph_add(ctx, g, (node){&op_pad, {*value}, 1}, g->tensors[*value].format, value);
+}
+
+tempr_status graph_add_state(tempr_context *ctx, graph *g, int initial, int *before) {
+    const tensor first = g->tensors[initial];
+    if (!first.data || (!is_int8(&first) && first.format.type != TEMPR_FLOAT32))
+        return FAIL(ctx, TEMPR_UNSUPPORTED, "a state does not start as stored float32 or int8");
+    TRY(add_tensor(ctx, g, first.shape, first.format, before));
+    APPEND(g->memory, g->states, g->state_count, ((graph_state){*before, *before, first.data}));
+    return TEMPR_OK;
+}
+
+tempr_status graph_finish_state(tempr_context *ctx, graph *g, size_t state, int after) {
+    const tensor *before = &g->tensors[g->states[state].before], *given = &g->tensors[after];
+    if (given->data || tensor_size(given) != tensor_size(before) ||
+        given->format.type != before->format.type)
+        return FAIL(ctx, TEMPR_UNSUPPORTED,
+                    "a state is set to a constant, or changes size or type");
+    /* States are written back one after another, so none may be a view of another's old value. */
+    if (!graph_producer(g, graph_storage(g, after)))
+        TRY(add_copy(ctx, g, &after));
+    g->states[state].after = after;
+    return TEMPR_OK;
 }
 
 static tempr_status check_operands(tempr_context *ctx, const graph *g, const node *n,
                                    number_format format) {
     const op *kind = n->op;
-    bool computed = false;
     if (n->input_count < 1 || (kind->inputs && n->input_count != kind->inputs))
         return FAIL(ctx, TEMPR_BAD_MODEL, "it cannot take %d inputs", n->input_count);
     for (int i = 0; i < n->input_count; i++) {
         const tensor *in = input_of(g, n, i);
-        computed |= !in->data;
         if (kind->roles[i] != ROLE_OPERAND && !in->data)
             return FAIL(ctx, TEMPR_UNSUPPORTED, "its weights are computed, not stored");
-        if (kind->roles[i] != ROLE_BIAS && !kind->converts && in->format.type != format.type)
+        if (kind->roles[i] != ROLE_BIAS && !kind->converts && in->format.type != format.type &&
+            !(kind->roles[i] == ROLE_WEIGHT && kind->macs && is_int8(in)))
             return FAIL(ctx, TEMPR_UNSUPPORTED, "it mixes %s and %s", type_name(in->format.type),
                         type_name(format.type));
     }
-    if (!computed)
-        return FAIL(ctx, TEMPR_UNSUPPORTED, "all its inputs are constants");
     if (format.type != TEMPR_FLOAT32 &&
-        (format.type != TEMPR_INT8 || kind->quantization == QUANTIZE_NEVER))
+        (format.type != TEMPR_INT8 ||
+         (kind->quantization == QUANTIZE_NEVER && !kind->has_int8_form)))
         return FAIL(ctx, TEMPR_UNSUPPORTED, "its output is %s", type_name(format.type));
     if (n->clamped && !(n->clamp.low <= n->clamp.high))
         return FAIL(ctx, TEMPR_BAD_MODEL, "its lower bound is above its upper bound");
@@ -88,9 +127,14 @@ tempr_status graph_add(tempr_context *ctx, graph *g, node n, number_format forma
     if (n.op->check)
         TRY(n.op->check(ctx, g, &n, format, &of));
     TRY(add_tensor(ctx, g, of, format, &n.output));
-    APPEND(g->memory, g->nodes, g->node_count, n);
     *output = n.output;
-    return TEMPR_OK;
+    for (int i = 0; i < n.input_count; i++)
+        if (!input_of(g, &n, i)->data) {
+            APPEND(g->memory, g->nodes, g->node_count, n);
+            return TEMPR_OK;
+        }
+    TRY(evaluate_constant(ctx, g, &n));
+    return check_finite(ctx, output_of(g, &n));
 }
 
 tempr_status graph_reshape(tempr_context *ctx, graph *g, int *value, shape target) {
@@ -148,8 +192,10 @@ tempr_status graph_apply_constant(tempr_context *ctx, graph *g, const op *kind, 
 }
 
 tempr_status graph_add_output(tempr_context *ctx, graph *g, const char *name, int value) {
-    if (g->tensors[value].data || !graph_producer(g, graph_storage(g, value)))
+    if (g->tensors[value].data)
         return FAIL(ctx, TEMPR_BAD_MODEL, "output '%s' is not computed from the input", name);
+    if (!graph_producer(g, graph_storage(g, value)) || g->tensors[value].name)
+        TRY(add_copy(ctx, g, &value));
     ALLOCATE(g->tensors[value].name, arena_printf(g->memory, "%s", name));
     APPEND(g->memory, g->outputs.items, g->outputs.count, value);
     return TEMPR_OK;

@@ -25,9 +25,16 @@ typedef struct {
     void *data;       /* set for a constant */
     float *scales;    /* int8 weights with a scale for each output channel */
     const char *name; /* set for the graph's inputs and outputs */
+    bool is_unsigned; /* an int8 input or output that the outside sees as uint8, 128 greater */
 } tensor;
 
 typedef enum { PAD_AS_GIVEN, PAD_SAME, PAD_SAME_LEADING, PAD_TO_COVER } padding;
+
+typedef struct {
+    int32_t cell, dynamic; /* a trt_cell, and a trt_dynamic_kind for the hidden state */
+    bool relu, gives_cell;
+    float cell_clip, cell_scale;
+} recurrence;
 
 typedef struct {
     const struct op *op;
@@ -45,7 +52,17 @@ typedef struct {
     int32_t index_count;
     shape target;
     float amount;
+    bool was_unsigned; /* it rounds as TFLite's uint8 kernels do */
+    int32_t dynamic, run;
+    const int8_t *table;
+    recurrence recurrence;
 } node;
+
+/* What a streaming model keeps: each run finds in `before` what the last one left in `after`. */
+typedef struct {
+    int before, after;
+    const void *initial;
+} graph_state;
 
 typedef struct {
     int *items;
@@ -58,7 +75,10 @@ typedef struct {
     node *nodes;
     size_t tensor_count, node_count;
     tensor_list inputs, outputs;
+    graph_state *states;
+    size_t state_count;
     rounding rounding;
+    size_t folded_bytes; /* of constants computed so far */
 } graph;
 
 #define FLOAT_FORMAT ((number_format){TEMPR_FLOAT32, 0, 0})
@@ -69,7 +89,10 @@ tempr_status graph_add_input(tempr_context *ctx, graph *g, const char *name, sha
 /* Copies `data`, or with NULL fills with zeros. */
 tempr_status graph_add_constant(tempr_context *ctx, graph *g, shape of, number_format format,
                                 const void *data, int *added);
-/* Checks the node, and makes its output. */
+/* Adds a state that starts as the constant `initial`, and later says what it becomes. */
+tempr_status graph_add_state(tempr_context *ctx, graph *g, int initial, int *before);
+tempr_status graph_finish_state(tempr_context *ctx, graph *g, size_t state, int after);
+/* Checks the node, and makes its output. From constants alone, that is a constant. */
 tempr_status graph_add(tempr_context *ctx, graph *g, node n, number_format format, int *output);
 /* These two add nothing when nothing would change. */
 tempr_status graph_reshape(tempr_context *ctx, graph *g, int *value, shape target);
@@ -115,6 +138,14 @@ static inline float channel_scale(const tensor *weights, int32_t channel) {
     return weights->scales ? weights->scales[channel] : weights->format.scale;
 }
 
+/* The type in which an input or output is given. */
+static inline tempr_type port_type(const tensor *t) {
+    return t->is_unsigned ? TEMPR_UINT8 : t->format.type;
+}
+
+/* Int8 weights as floats, or NULL when memory runs out. */
+float *real_weights(arena *memory, const tensor *weights);
+
 /* Element `index` of an array of float32 or int8. */
 static inline float real_value(number_format format, const void *array, size_t index) {
     return format.type == TEMPR_INT8
@@ -140,7 +171,10 @@ int graph_storage(const graph *g, int value);
 int graph_logits(const graph *g);
 /* The softmax or sigmoid after the logits, or NULL. */
 const node *graph_final_squash(const graph *g);
+/* Some activation is int8. */
 bool graph_is_quantized(const graph *g);
+/* Some layer has int8 weights and float data, as in a dynamic-range model. */
+bool graph_is_hybrid(const graph *g);
 
 typedef struct {
     size_t parameters, macs;

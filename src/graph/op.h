@@ -14,7 +14,7 @@ typedef enum {
     QUANTIZE_CALIBRATED,
     QUANTIZE_AS_INPUT, /* stored values pass through, so inputs and output share a format */
     QUANTIZE_FIXED,
-    QUANTIZE_NEVER /* it has only a float form */
+    QUANTIZE_NEVER /* tempr leaves it in float */
 } quantization_rule;
 
 /* The buffers of one call. Each holds `samples` samples, except that a constant holds one.
@@ -57,6 +57,7 @@ typedef struct op {
     bool takes_clamp; /* the engine masks the gradient where the clamp acted */
     bool backward_reads_inputs, backward_reads_output;
     quantization_rule quantization;
+    bool has_int8_form; /* despite QUANTIZE_NEVER, for files that come with one */
     number_format fixed;
 
     /* Validates, settles defaults, and gives the shape. `out` starts as the first input's. */
@@ -65,6 +66,9 @@ typedef struct op {
     size_t (*macs)(const graph *g, const node *n);
     /* The calls into runtime/ that define the operator. Training-only operators have none. */
     tempr_status (*lower)(arena *memory, const graph *g, const node *n, step_list *steps);
+
+    /* The room that those calls use from the output's address on, where that exceeds the output. */
+    size_t (*device_bytes)(const graph *g, const node *n);
 
     tempr_status (*prepare)(layer *l);
     void (*backward)(const layer *l, const layer_io *io);
@@ -79,7 +83,8 @@ typedef struct op {
     X(dense) X(conv) X(batch_norm) X(dropout) X(max_pool) X(average_pool) X(mean) X(add) X(mul) \
     X(concat) X(pad) X(reshape) X(transpose) X(clip) X(sigmoid) X(tanh) X(softmax) X(quantize) \
     X(dequantize) X(sub) X(div) X(gather) X(leaky_relu) X(elu) X(hard_swish) X(erf) X(log_softmax) \
-    X(exp) X(log) X(sqrt) X(softplus) X(signed_log)
+    X(exp) X(log) X(sqrt) X(softplus) X(signed_log) X(step) X(maximum) X(minimum) X(prelu) \
+    X(squared_difference) X(table) X(dynamic_round) X(recurrent)
 // clang-format on
 
 #define X(name) extern const op op_##name;
@@ -97,6 +102,13 @@ static inline const tensor *layer_output(const layer *l) {
 static inline void need_scratch(layer *l, size_t bytes) {
     l->scratch_bytes = MAX(l->scratch_bytes, bytes);
 }
+
+static inline size_t node_device_bytes(const graph *g, const node *n) {
+    return n->op->device_bytes ? n->op->device_bytes(g, n) : tensor_bytes(output_of(g, n));
+}
+
+/* Gives the node's output its data. */
+tempr_status evaluate_constant(tempr_context *ctx, graph *g, const node *n);
 
 /* For importers: fails with every name in one message, unless there are none. */
 tempr_status refuse_operators(tempr_context *ctx, const text_list *names);

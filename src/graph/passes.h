@@ -14,7 +14,8 @@ tempr_status graph_add_normalization(tempr_context *ctx, graph *g, int *value,
                                      const float *const parameters[4], float epsilon);
 
 /* Copies the nodes of a graph with one input and output into `to`, reading `*value` and leaving
- * the output there. Dropout goes, and batch norm takes its running statistics. */
+ * the output there. Dropout goes, batch norm takes its running statistics, and a dynamic-range
+ * layer becomes its float twin. */
 tempr_status graph_append_frozen(tempr_context *ctx, graph *to, const graph *from, int *value);
 /* The same into an empty graph, which is then simplified. */
 tempr_status graph_copy_frozen(tempr_context *ctx, graph *to, const graph *from);

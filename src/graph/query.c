@@ -13,6 +13,9 @@ node *graph_only_reader(const graph *g, int value) {
     for (size_t i = 0; i < g->outputs.count; i++)
         if (g->outputs.items[i] == value)
             return NULL;
+    for (size_t i = 0; i < g->state_count; i++)
+        if (g->states[i].after == value)
+            return NULL;
     for (node *n = g->nodes; n < g->nodes + g->node_count; n++)
         for (int i = 0; n->op && i < n->input_count; i++)
             if (n->inputs[i] == value) {
@@ -51,6 +54,14 @@ bool graph_is_quantized(const graph *g) {
         if (is_int8(output_of(g, &g->nodes[i])))
             return true;
     return is_int8(graph_input(g));
+}
+
+bool graph_is_hybrid(const graph *g) {
+    for (const node *n = g->nodes; n < g->nodes + g->node_count; n++)
+        for (int i = 0; !is_int8(output_of(g, n)) && i < n->input_count; i++)
+            if (n->op->roles[i] == ROLE_WEIGHT && is_int8(input_of(g, n, i)))
+                return true;
+    return false;
 }
 
 graph_cost node_cost(const graph *g, const node *n) {

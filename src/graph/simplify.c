@@ -43,7 +43,8 @@ static bool fold_following(graph *g, node *n) {
         return false;
     const tensor *operand = input_of(g, next, 1), *weights = input_of(g, n, 1);
     const size_t channels = (size_t)shape_last(&out->shape), count = tensor_size(operand);
-    if (!operand->data || count != (size_t)shape_last(&operand->shape) ||
+    if (!operand->data || (next->op == &op_mul && is_int8(weights)) ||
+        count != (size_t)shape_last(&operand->shape) ||
         !shape_equal(&out->shape, &output_of(g, next)->shape))
         return false;
     const float *constant = operand->data;
@@ -76,7 +77,7 @@ static void fold_leading_gain(graph *g, node *n) {
         return;
     const tensor *gain = input_of(g, n, 1);
     const node *reader = linear_reader(g, n->output);
-    if (!reader || !gain->data || tensor_size(gain) != 1 ||
+    if (!reader || is_int8(input_of(g, reader, 1)) || !gain->data || tensor_size(gain) != 1 ||
         !shape_equal(&input_of(g, n, 0)->shape, &output_of(g, n)->shape))
         return;
     const tensor *weights = input_of(g, reader, 1);
@@ -111,6 +112,8 @@ static tempr_status remove_unneeded(graph *g) {
     NEW(g->memory, needed, g->tensor_count);
     for (size_t i = 0; i < g->outputs.count; i++)
         needed[g->outputs.items[i]] = true;
+    for (size_t i = 0; i < g->state_count; i++)
+        needed[g->states[i].after] = true;
     for (size_t at = g->node_count; at-- > 0;) {
         node *n = &g->nodes[at];
         if (!needed[n->output])

@@ -41,7 +41,7 @@ typedef struct {
     const node *node;
     const void *params;
     int input, other;     /* positions among the node's inputs; `other` is 0 when unused */
-    step_array arrays[3]; /* what the parameters point to */
+    step_array arrays[6]; /* what the parameters point to */
 } device_step;
 
 typedef struct {

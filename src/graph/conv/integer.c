@@ -2,8 +2,8 @@
  * A depthwise layer has no neighbouring values to fill a word, and sums in floats instead. */
 #include "graph/conv/conv.h"
 
-/* 255 * 128 times this many still fits the 24 bits of a float. */
-#define MOST_FLOAT_TAPS 514
+/* 255 * 255 times this many still fits the 24 bits of a float. */
+#define MOST_FLOAT_TAPS 258
 #define SUM_BYTES (16 << 10)
 #define ROW_MULTIPLE 24 /* whole tiles, of 6 rows or 8 */
 
@@ -20,7 +20,8 @@ tempr_status conv_output_scales(arena *memory, const graph *g, const node *n, ou
     const float out_scale = output_of(g, n)->format.scale;
     const int32_t channels = n->window.out_c;
     /* TFLM multiplies the two scales as floats for a dense layer with one weight scale. */
-    const bool float_product = n->op == &op_dense && (!weights->scales || channels == 1);
+    const bool float_product =
+        n->was_unsigned || (n->op == &op_dense && (!weights->scales || channels == 1));
     *out = (output_scales){0};
     if (g->rounding == ROUNDING_ONNX)
         NEW(memory, out->real, channels + MAX_LANES);
@@ -48,8 +49,8 @@ static tempr_status plan_requantization(layer *l, requantization *r) {
     NEW(l->memory, r->multipliers, channels + MAX_LANES);
     NEW(l->memory, r->shifts, channels + MAX_LANES);
     memcpy(r->bias, layer_input(l, 2)->data, channels * sizeof(int32_t));
-    const double largest_sum =
-        255.0 * 128 * (double)tensor_size(layer_input(l, 1)) / (double)channels;
+    const double largest_sum = 255.0 * (layer_input(l, 1)->format.zero ? 255 : 128) *
+                               (double)tensor_size(layer_input(l, 1)) / (double)channels;
     r->modest = true;
     for (size_t c = 0; scales.fixed && c < channels; c++) {
         r->modest &= scales.fixed[c].shift <= 0 &&
@@ -60,28 +61,49 @@ static tempr_status plan_requantization(layer *l, requantization *r) {
     return TEMPR_OK;
 }
 
+/* Weights less their zero point may not fit a byte. The patch is then read again for each further
+ * part, and meets what is left of them. */
+static size_t count_parts(const layer *l) {
+    const int32_t zero = layer_input(l, 1)->format.zero;
+    return !zero || l->kernels->word_elements == 2 ? 1 : zero > INT8_MIN ? 2 : 3;
+}
+
+static tempr_status repeat_depths(layer *l, patches *p, size_t parts) {
+    int32_t *depths;
+    NEW(l->memory, depths, parts * p->depth);
+    for (size_t part = 0; part < parts; part++)
+        memcpy(depths + part * p->depth, p->depths, p->depth * sizeof *depths);
+    p->depths = depths;
+    p->depth *= (int32_t)parts;
+    return TEMPR_OK;
+}
+
 static void pack_words(const layer *l, integer_conv *c) {
     const tensor *source = layer_input(l, 1);
-    const int8_t *weight = source->data;
+    const int8_t *stored = source->data;
     const size_t channels = (size_t)l->node->window.out_c, rows = tensor_size(source) / channels;
     const size_t per_word = (size_t)l->kernels->word_elements, run = (size_t)c->patches.run;
+    const size_t part_bytes = c->patches.depth / count_parts(l) * channels * 4;
     const int32_t offset = layer_input(l, 0)->format.zero + l->kernels->word_offset;
     int32_t *bias = c->requantization.bias;
     for (size_t row = 0; row < rows; row++) {
         const size_t word = row / run * DIVIDE_UP(run, per_word) + row % run / per_word;
         size_t at = word * channels * per_word + row % run % per_word;
-        for (size_t channel = 0; channel < channels; channel++, weight++, at += per_word) {
-            if (per_word == 4)
-                ((int8_t *)c->weights)[at] = *weight;
-            else
-                ((int16_t *)c->weights)[at] = (int16_t)*weight;
-            bias[channel] = trt_add_wrapping(bias[channel], -offset * *weight);
+        for (size_t channel = 0; channel < channels; channel++, at += per_word) {
+            int32_t weight = *stored++ - source->format.zero;
+            bias[channel] = trt_add_wrapping(bias[channel], -offset * weight);
+            if (per_word == 2)
+                ((int16_t *)c->weights)[at] = (int16_t)weight;
+            for (int8_t *part = (int8_t *)c->weights + at; per_word == 4 && weight;
+                 part += part_bytes)
+                weight -= *part = trt_clamp_i8(weight, INT8_MIN, INT8_MAX);
         }
     }
 }
 
 tempr_status integer_plan(layer *l, integer_conv **made) {
     const trt_window *w = &l->node->window;
+    const tensor *weights = layer_input(l, 1);
     const bool in_floats = is_depthwise(l->node) && w->size_h * w->size_w <= MOST_FLOAT_TAPS;
     integer_conv *c;
     NEW(l->memory, c, 1);
@@ -90,10 +112,13 @@ tempr_status integer_plan(layer *l, integer_conv **made) {
     c->requantization.float_sums = in_floats;
     TRY(patches_plan(l, in_floats ? FRAME_INT8_TO_FLOAT : FRAME_INT8_TO_WORDS,
                      in_floats ? 1 : l->kernels->word_elements, &c->patches));
+    if (!in_floats && count_parts(l) > 1)
+        TRY(repeat_depths(l, &c->patches, count_parts(l)));
     ALLOCATE(c->weights, arena_alloc(l->memory, (size_t)c->patches.depth * w->out_c, 4));
     if (in_floats)
-        elements_to_float(c->weights, layer_input(l, 1)->data, TEMPR_INT8,
-                          tensor_size(layer_input(l, 1)));
+        trt_dequantize(
+            &(trt_quantize_params){(int32_t)tensor_size(weights), 1, weights->format.zero},
+            weights->data, NULL, c->weights);
     else
         pack_words(l, c);
     c->block = MAX(SUM_BYTES / 4 / w->out_c / ROW_MULTIPLE, 1) * ROW_MULTIPLE;

@@ -17,19 +17,7 @@ static void forward(const layer *l, const layer_io *io) {
     else if (s->winograd)
         winograd_run(s->winograd, io->in[0], io->out, io);
     else
-        direct_forward(l, &s->direct, io);
-}
-
-static tempr_status dequantize_weights(layer *l, state *s) {
-    const tensor *weights = layer_input(l, 1);
-    const int32_t channels = shape_last(&weights->shape);
-    float *real;
-    NEW(l->memory, real, tensor_size(weights));
-    for (size_t i = 0, count = tensor_size(weights); i < count;)
-        for (int32_t c = 0; c < channels; c++, i++)
-            real[i] = (float)((const int8_t *)weights->data)[i] * channel_scale(weights, c);
-    s->real_weights = real;
-    return TEMPR_OK;
+        direct_forward(l, &s->direct, s->real_weights, io);
 }
 
 tempr_status conv_prepare(layer *l) {
@@ -38,12 +26,12 @@ tempr_status conv_prepare(layer *l) {
     NEW(l->memory, s, 1);
     l->state = s;
     l->forward = forward;
-    if (is_int8(weights)) {
+    s->real_weights = weights->data;
+    if (is_int8(weights) && (l->passes_gradient || !is_int8(layer_output(l))))
+        ALLOCATE(s->real_weights, real_weights(l->memory, weights));
+    if (is_int8(layer_output(l))) {
         TRY(integer_plan(l, &s->integer));
-        if (l->passes_gradient)
-            TRY(dequantize_weights(l, s));
     } else {
-        s->real_weights = weights->data;
         TRY(winograd_plan(l, false, &s->winograd));
         if (s->winograd)
             l->extra_gradients = 4 * tensor_size(weights);

@@ -12,10 +12,14 @@ typedef struct {
 } state;
 
 static int32_t operation_of(const node *n) {
-    return n->op == &op_add   ? TRT_ADD
-           : n->op == &op_sub ? TRT_SUBTRACT
-           : n->op == &op_mul ? TRT_MULTIPLY
-                              : TRT_DIVIDE;
+    return n->op == &op_add       ? TRT_ADD
+           : n->op == &op_sub     ? TRT_SUBTRACT
+           : n->op == &op_mul     ? TRT_MULTIPLY
+           : n->op == &op_div     ? TRT_DIVIDE
+           : n->op == &op_maximum ? TRT_MAXIMUM
+           : n->op == &op_minimum ? TRT_MINIMUM
+           : n->op == &op_prelu   ? TRT_PRELU
+                                  : TRT_SQUARED_DIFFERENCE;
 }
 
 static bool commutes(const node *n) {
@@ -24,7 +28,10 @@ static bool commutes(const node *n) {
 
 static tempr_status check(tempr_context *ctx, const graph *g, node *n, number_format format,
                           shape *out) {
-    (void)format;
+    if ((n->op == &op_maximum || n->op == &op_minimum) &&
+        !(format_equal(input_of(g, n, 0)->format, format) &&
+          format_equal(input_of(g, n, 1)->format, format)))
+        return FAIL(ctx, TEMPR_UNSUPPORTED, "its inputs and output differ in scale or zero point");
     if (input_of(g, n, 0)->data && commutes(n)) {
         int constant = n->inputs[0];
         n->inputs[0] = n->inputs[1];
@@ -65,10 +72,16 @@ static trt_binary_params params_of(const graph *g, const node *n) {
     const double out_scale = out->format.scale, common = 2 * MAX(a_scale, b_scale);
     if (n->op == &op_mul) {
         p.out_scale = scale_from_real(a_scale * b_scale / out_scale);
+    } else if (n->op == &op_prelu) {
+        p.a_scale = scale_from_real(a_scale / out_scale);
+        p.out_scale = scale_from_real(a_scale * b_scale / out_scale);
     } else {
+        const double unit = common / (1 << TRT_SQUARE_HEADROOM);
         p.a_scale = scale_from_real(a_scale / common);
         p.b_scale = scale_from_real(b_scale / common);
-        p.out_scale = scale_from_real(common / ((1 << TRT_ADD_HEADROOM) * out_scale));
+        p.out_scale = scale_from_real(n->op == &op_squared_difference
+                                          ? unit * unit / out_scale
+                                          : common / ((1 << TRT_ADD_HEADROOM) * out_scale));
     }
     return p;
 }
@@ -219,8 +232,13 @@ static float slope_at(const layer *l, const layer_io *io, int side, size_t own, 
     const float partner = real_value(layer_input(l, !side)->format, io->in[!side], other);
     if (kind == &op_mul)
         return partner;
-    const float divisor = side ? ((const float *)io->in[1])[own] : partner;
-    return (side ? -partner / divisor : 1) / divisor;
+    const float value = real_value(layer_input(l, side)->format, io->in[side], own);
+    const float x = side ? partner : value, y = side ? value : partner;
+    if (kind == &op_maximum || kind == &op_minimum)
+        return (float)(((x > y) == (kind == &op_maximum)) != side);
+    if (kind == &op_prelu)
+        return x < 0 ? partner : (float)!side;
+    return kind == &op_div ? (side ? -x / y : 1) / y : 2 * (value - partner);
 }
 
 /* Sums the output's gradient over the axes along which operand `side` was repeated. */
@@ -270,3 +288,13 @@ const op op_mul = {.name = "mul", .backward_reads_inputs = true, BINARY};
 const op op_sub = {.name = "sub", BINARY};
 const op op_div = {
     .name = "div", .backward_reads_inputs = true, .quantization = QUANTIZE_NEVER, BINARY};
+const op op_prelu = {.name = "prelu", .backward_reads_inputs = true, BINARY};
+const op op_squared_difference = {
+    .name = "squared_difference", .backward_reads_inputs = true, BINARY};
+
+/* In int8 their operands must share a format, which only a file can promise. */
+#define CHOOSING \
+    .backward_reads_inputs = true, .quantization = QUANTIZE_NEVER, .has_int8_form = true, BINARY
+
+const op op_maximum = {.name = "maximum", CHOOSING};
+const op op_minimum = {.name = "minimum", CHOOSING};

@@ -1,4 +1,4 @@
-/* Exponential, logarithm, square root, softplus, and sign(x) ln(1 + |x|). All are float only. */
+/* Exponential, logarithm, square root, softplus, x > 0, and sign(x) ln(1 + |x|), in float. */
 #include "trt_function.h"
 
 #include <math.h>
@@ -11,6 +11,7 @@ static trt_function_params params_of(const graph *g, const node *n, int samples)
                                  : n->op == &op_log      ? TRT_LOG
                                  : n->op == &op_sqrt     ? TRT_SQRT
                                  : n->op == &op_softplus ? TRT_SOFTPLUS
+                                 : n->op == &op_step     ? TRT_STEP
                                                          : TRT_SIGNED_LOG};
 }
 
@@ -34,6 +35,8 @@ static float slope_at(int32_t kind, float x) {
         return x > 0 ? 0.5f / sqrtf(x) : 0;
     case TRT_SOFTPLUS:
         return 1 / (1 + trt_exp(-x));
+    case TRT_STEP:
+        return 0;
     default:
         return 1 / (1 + fabsf(x));
     }
@@ -54,4 +57,5 @@ const op op_exp = {.name = "exp", FUNCTION};
 const op op_log = {.name = "log", FUNCTION};
 const op op_sqrt = {.name = "sqrt", FUNCTION};
 const op op_softplus = {.name = "softplus", FUNCTION};
+const op op_step = {.name = "step", FUNCTION};
 const op op_signed_log = {.name = "signed_log", FUNCTION};

@@ -1,23 +1,22 @@
 /* Convolution (window, padding, groups) and dense layers. The inputs are the data, weights and
  * bias. A dense layer has weights [in][out], acts on the last axis, and runs as a 1x1 convolution.
- * The tuned forms are in ../conv/. */
+ * Float data may meet int8 weights. The tuned forms are in ../conv/. */
 #include "graph/conv/conv.h"
+#include "graph/ops/weights.h"
 #include "graph/ops/window.h"
 #include "trt_conv.h"
 
 static tempr_status check_parameters(tempr_context *ctx, const graph *g, const node *n) {
     const tensor *weights = input_of(g, n, 1), *bias = input_of(g, n, 2);
-    if (bias->format.type != (is_int8(weights) ? TEMPR_INT32 : TEMPR_FLOAT32) ||
+    const bool integer = is_int8(input_of(g, n, 0));
+    if (bias->format.type != (integer ? TEMPR_INT32 : TEMPR_FLOAT32) ||
         tensor_size(bias) != (size_t)n->window.out_c)
         return FAIL(ctx, TEMPR_BAD_MODEL, "its bias (%s %s) does not suit %d %s channels",
                     shape_text(&bias->shape).text, type_name(bias->format.type), n->window.out_c,
                     type_name(weights->format.type));
-    if (weights->format.zero != 0)
-        return FAIL(ctx, TEMPR_UNSUPPORTED, "its weights have a zero point other than 0");
-    for (int32_t c = 0; weights->scales && c < n->window.out_c; c++)
-        if (!(weights->scales[c] >= 0 && weights->scales[c] <= FLT_MAX))
-            return FAIL(ctx, TEMPR_BAD_MODEL, "a weight scale is %g", weights->scales[c]);
-    return TEMPR_OK;
+    if (weights->format.zero != 0 && !integer)
+        return FAIL(ctx, TEMPR_UNSUPPORTED, "its data is float, and its weights have a zero point");
+    return check_weight_scales(ctx, weights);
 }
 
 static tempr_status check_conv(tempr_context *ctx, const graph *g, node *n, number_format format,
@@ -57,24 +56,18 @@ static size_t macs(const graph *g, const node *n) {
 #define T trt_conv_f32_params
 static const step_field float_fields[] = {FIELD(T, INTEGERS, window),
                                           FIELD(T, INTEGERS, groups),
-                                          ARRAY_FIELD(T, weights),
+                                          WEIGHT_FIELDS(T, weights),
                                           ARRAY_FIELD(T, bias),
                                           FIELD(T, FLOAT, low),
                                           FIELD(T, FLOAT, high),
                                           {0}};
 #undef T
 #define T trt_conv_i8_params
-static const step_field int8_fields[] = {FIELD(T, INTEGERS, window),
-                                         FIELD(T, INTEGERS, groups),
-                                         ARRAY_FIELD(T, weights),
-                                         ARRAY_FIELD(T, bias),
-                                         ARRAY_FIELD(T, scales),
-                                         ARRAY_FIELD(T, real_scales),
-                                         FIELD(T, INTEGERS, in_zero),
-                                         FIELD(T, INTEGERS, out_zero),
-                                         FIELD(T, INTEGERS, low),
-                                         FIELD(T, INTEGERS, high),
-                                         {0}};
+static const step_field int8_fields[] = {
+    FIELD(T, INTEGERS, window),  FIELD(T, INTEGERS, groups),      ARRAY_FIELD(T, weights),
+    ARRAY_FIELD(T, bias),        ARRAY_FIELD(T, scales),          ARRAY_FIELD(T, real_scales),
+    FIELD(T, INTEGERS, in_zero), FIELD(T, INTEGERS, weight_zero), FIELD(T, INTEGERS, out_zero),
+    FIELD(T, INTEGERS, low),     FIELD(T, INTEGERS, high),        {0}};
 #undef T
 
 static const device_kernel float_kernel =
@@ -84,40 +77,35 @@ static const device_kernel int8_kernel =
 
 static tempr_status lower(arena *memory, const graph *g, const node *n, step_list *steps) {
     const tensor *weights = input_of(g, n, 1), *out = output_of(g, n);
-    const size_t count = tensor_size(weights), channels = (size_t)n->window.out_c;
+    const size_t channels = (size_t)n->window.out_c;
     const void *bias = input_of(g, n, 2)->data;
     const bounds clamp = stored_bounds(g, n);
-    void *by_channel;
-    ALLOCATE(by_channel, arena_alloc(memory, tensor_bytes(weights), 1));
-    permute_array(by_channel, weights->data,
-                  &(shape){2, {(int32_t)(count / channels), (int32_t)channels}}, (int[]){1, 0},
-                  type_size(weights->format.type));
     if (!is_int8(out)) {
-        trt_conv_f32_params p = {n->window, n->groups, by_channel, bias, clamp.low, clamp.high};
-        return step_add(memory, steps,
-                        (device_step){&float_kernel, n, &p,
-                                      .arrays = {{by_channel, ARRAY_FLOAT, count},
-                                                 {bias, ARRAY_FLOAT, channels}}});
+        trt_conv_f32_params p = {n->window, n->groups, .bias = bias, clamp.low, clamp.high};
+        device_step step = {&float_kernel, n, &p, .arrays = {{bias, ARRAY_FLOAT, channels}}};
+        TRY(device_weights(memory, weights, &p.weights, &step.arrays[1]));
+        return step_add(memory, steps, step);
     }
     output_scales scales;
+    step_array by_channel;
     TRY(conv_output_scales(memory, g, n, &scales));
+    TRY(weights_by_channel(memory, weights, &by_channel));
     trt_conv_i8_params p = {n->window,
                             n->groups,
-                            by_channel,
+                            by_channel.data,
                             bias,
                             scales.fixed,
                             scales.real,
                             input_of(g, n, 0)->format.zero,
+                            weights->format.zero,
                             out->format.zero,
                             (int32_t)clamp.low,
                             (int32_t)clamp.high};
     step_array factors = scales.fixed ? (step_array){scales.fixed, ARRAY_SCALES, channels}
                                       : (step_array){scales.real, ARRAY_FLOAT, channels};
-    return step_add(
-        memory, steps,
-        (device_step){
-            &int8_kernel, n, &p,
-            .arrays = {{by_channel, ARRAY_INT8, count}, {bias, ARRAY_INT32, channels}, factors}});
+    return step_add(memory, steps,
+                    (device_step){&int8_kernel, n, &p,
+                                  .arrays = {by_channel, {bias, ARRAY_INT32, channels}, factors}});
 }
 
 #define LINEAR                                                                         \

@@ -31,15 +31,14 @@ static tempr_status check_mean(tempr_context *ctx, const graph *g, node *n, numb
 
 static trt_pool_params params_of(const graph *g, const node *n) {
     const bounds clamp = stored_bounds(g, n);
-    return (trt_pool_params){n->window, n->op != &op_max_pool, clamp.low, clamp.high};
+    return (trt_pool_params){n->window, n->op != &op_max_pool, n->was_unsigned, clamp.low,
+                             clamp.high};
 }
 
 #define T trt_pool_params
-static const step_field pool_fields[] = {FIELD(T, INTEGERS, window),
-                                         FIELD(T, INTEGERS, average),
-                                         FIELD(T, FLOAT, low),
-                                         FIELD(T, FLOAT, high),
-                                         {0}};
+static const step_field pool_fields[] = {FIELD(T, INTEGERS, window),  FIELD(T, INTEGERS, average),
+                                         FIELD(T, INTEGERS, ties_up), FIELD(T, FLOAT, low),
+                                         FIELD(T, FLOAT, high),       {0}};
 #undef T
 #define T trt_mean_params
 static const step_field mean_fields[] = {FIELD(T, INTEGERS, pixels),  FIELD(T, INTEGERS, channels),
@@ -99,7 +98,8 @@ static tempr_status prepare(layer *l) {
     if (kind == &op_max_pool && l->passes_gradient)
         l->saved_bytes = l->chunk * tensor_size(layer_output(l)) * sizeof(int32_t);
     if (!is_int8(layer_output(l)) || kind == &op_max_pool ||
-        (kind == &op_average_pool && p.window.size_h * p.window.size_w < MOST_EXACT_TAPS))
+        (kind == &op_average_pool && !p.ties_up &&
+         p.window.size_h * p.window.size_w < MOST_EXACT_TAPS))
         l->forward = forward;
     return TEMPR_OK;
 }
