@@ -4,39 +4,50 @@
 
 #include "graph/scale.h"
 
-static tensor current(composer c) {
-    return c.graph->tensors[*c.value];
-}
-
-static tempr_status append(composer c, node n) {
+tempr_status compose_node(composer c, node n) {
     n.inputs[0] = *c.value;
     n.input_count = MAX(n.input_count, 1);
-    return graph_add(c.ctx, c.graph, n, current(c).format, c.value);
+    return graph_add(c.ctx, c.graph, n, composed(c).format, c.value);
 }
 
-static tempr_status combine(composer c, const op *kind, int other) {
-    return append(c, (node){kind, {0, other}, 2});
+tempr_status compose_binary(composer c, const op *kind, int other) {
+    return compose_node(c, (node){kind, {0, other}, 2});
 }
 
-static tempr_status apply(composer c, const op *kind, float constant) {
+tempr_status compose_scalar(composer c, const op *kind, float constant) {
     return graph_apply_constant(c.ctx, c.graph, kind, c.value, (shape){0}, &constant);
 }
 
-static tempr_status clip(composer c, bounds clamp) {
-    return append(c, (node){&op_clip, .clamped = true, .clamp = clamp});
+tempr_status compose_clip(composer c, bounds clamp) {
+    return compose_node(c, (node){&op_clip, .clamped = true, .clamp = clamp});
 }
 
-static composer on(composer c, int *value) {
-    return (composer){c.ctx, c.graph, value};
+tempr_status compose_dynamic_round(composer c, int32_t kind, int32_t run) {
+    return kind ? compose_node(c, (node){&op_dynamic_round, .dynamic = kind, .run = run})
+                : TEMPR_OK;
+}
+
+tempr_status compose_concat(composer c, const int *parts, size_t count, int axis) {
+    if (count == 1) {
+        *c.value = parts[0];
+        return TEMPR_OK;
+    }
+    const size_t each = DIVIDE_UP(count, MAX_INPUTS);
+    node n = {&op_concat, .axis = axis};
+    for (size_t first = 0; first < count; first += each)
+        TRY(compose_concat(composer_on(c, &n.inputs[n.input_count++]), parts + first,
+                           MIN(each, count - first), axis));
+    *c.value = n.inputs[0];
+    return compose_node(c, n);
 }
 
 tempr_status compose_gather(composer c, int axis, const int32_t *indices, int32_t count) {
-    bool unchanged = count == current(c).shape.dims[axis];
+    bool unchanged = count == composed(c).shape.dims[axis];
     for (int32_t i = 0; i < count; i++)
         unchanged &= indices[i] == i;
     return unchanged ? TEMPR_OK
-                     : append(c, (node){&op_gather, .axis = axis, .indices = indices,
-                                        .index_count = count});
+                     : compose_node(c, (node){&op_gather, .axis = axis, .indices = indices,
+                                              .index_count = count});
 }
 
 static tempr_status new_indices(composer c, int64_t count, int32_t **indices) {
@@ -57,7 +68,7 @@ int32_t slice_settle(slice *s, int32_t length) {
 }
 
 tempr_status compose_slice(composer c, int axis, slice s) {
-    const int32_t count = s.step ? slice_settle(&s, current(c).shape.dims[axis]) : 0;
+    const int32_t count = s.step ? slice_settle(&s, composed(c).shape.dims[axis]) : 0;
     int32_t *indices;
     TRY(new_indices(c, count, &indices));
     for (int32_t i = 0; i < count; i++)
@@ -65,15 +76,72 @@ tempr_status compose_slice(composer c, int axis, slice s) {
     return compose_gather(c, axis, indices, count);
 }
 
-tempr_status compose_edge_pad(composer c, int axis, int32_t before, int32_t after, bool mirrors) {
-    const int32_t last = current(c).shape.dims[axis] - 1, count = before + last + 1 + after;
+static int32_t inside(int32_t at, int32_t length, edge_rule rule) {
+    const int32_t period =
+        rule == EDGE_WRAP ? length : MAX(2 * length - 2 * (rule == EDGE_MIRROR), 1);
+    const int32_t folded = (at % period + period) % period;
+    return rule == EDGE_REPEAT ? CLAMP(at, 0, length - 1)
+           : folded < length   ? folded
+                               : period - folded - (rule == EDGE_MIRROR_PAST);
+}
+
+tempr_status compose_edge_pad(composer c, int axis, int32_t before, int32_t after, edge_rule rule) {
+    const int32_t length = composed(c).shape.dims[axis], count = before + length + after;
     int32_t *indices;
     TRY(new_indices(c, count, &indices));
-    for (int32_t i = 0; i < count; i++) {
-        const int32_t at = i - before, folded = last ? MAX(at, -at) % (2 * last) : 0;
-        indices[i] = mirrors ? MIN(folded, 2 * last - folded) : CLAMP(at, 0, last);
-    }
+    for (int32_t i = 0; i < count; i++)
+        indices[i] = inside(i - before, length, rule);
     return compose_gather(c, axis, indices, count);
+}
+
+tempr_status compose_tile(composer c, int axis, int32_t times) {
+    const int64_t added = (int64_t)composed(c).shape.dims[axis] * (times - 1);
+    return compose_edge_pad(c, axis, 0, (int32_t)CLAMP(added, -MAX_ELEMENTS, MAX_ELEMENTS),
+                            EDGE_WRAP);
+}
+
+tempr_status compose_pad(composer c, node pad, number_format format, float fill) {
+    const shape in = composed(c).shape;
+    int border;
+    pad.inputs[0] = *c.value;
+    TRY(graph_add(c.ctx, c.graph, pad, format, c.value));
+    if (fill == 0)
+        return TEMPR_OK;
+    if (format.type != TEMPR_FLOAT32)
+        return FAIL(c.ctx, TEMPR_UNSUPPORTED, "it pads int8 with a value other than zero");
+    const composer on = composer_on(c, &border);
+    TRY(graph_add_constant(c.ctx, c.graph, in, format, NULL, &border));
+    TRY(compose_scalar(on, &op_add, -fill));
+    TRY(compose_node(on, pad));
+    TRY(compose_scalar(on, &op_add, fill));
+    return compose_binary(c, &op_add, border);
+}
+
+static tempr_status permute_as(composer c, shape of, const int *order, shape result) {
+    TRY(graph_reshape(c.ctx, c.graph, c.value, of));
+    TRY(graph_transpose(c.ctx, c.graph, c.value, order));
+    return graph_reshape(c.ctx, c.graph, c.value, result);
+}
+
+tempr_status compose_blocks(composer c, int32_t size, bool outwards, bool by_channel) {
+    const shape in = composed(c).shape;
+    const int32_t *d = in.dims;
+    const int middle[] = {0, 2, 1, 3};
+    if (in.rank != 3 || size < 1 || size > INT16_MAX ||
+        (outwards ? d[2] % (size * size) : d[0] % size || d[1] % size))
+        return FAIL(c.ctx, TEMPR_BAD_MODEL, "blocks of %d do not divide %s", size,
+                    shape_text(&in).text);
+    const int32_t area = size * size, channels = outwards ? d[2] / area : d[2];
+    const int32_t rows = outwards ? d[0] : d[0] / size, columns = outwards ? d[1] : d[1] / size;
+    const shape deep = {3, {rows, columns, area * channels}};
+    if (outwards && by_channel)
+        TRY(permute_as(c, (shape){3, {rows * columns, channels, area}}, middle, deep));
+    if (outwards)
+        return permute_as(c, (shape){4, {rows, columns, size, size * channels}}, middle,
+                          (shape){3, {rows * size, columns * size, channels}});
+    TRY(permute_as(c, (shape){4, {rows, size, columns, size * channels}}, middle, deep));
+    return by_channel ? permute_as(c, (shape){3, {rows * columns, area, channels}}, middle, deep)
+                      : TEMPR_OK;
 }
 
 static double source_of(resizing r, int32_t i, int32_t last) {
@@ -84,7 +152,7 @@ static double source_of(resizing r, int32_t i, int32_t last) {
 
 /* Gathers the neighbours on one side, and for a linear resize weighs them. */
 static tempr_status resample(composer c, int axis, resizing r, bool upper) {
-    const shape in = current(c).shape;
+    const shape in = composed(c).shape;
     shape along = shape_extended(&(shape){0}, in.rank - axis);
     int32_t *indices;
     float *weights;
@@ -106,19 +174,19 @@ static tempr_status resample(composer c, int axis, resizing r, bool upper) {
 }
 
 tempr_status compose_resize(composer c, int axis, resizing r) {
-    if (r.length == current(c).shape.dims[axis] && r.step == 1 && r.offset == 0)
+    if (r.length == composed(c).shape.dims[axis] && r.step == 1 && r.offset == 0)
         return TEMPR_OK;
     if (r.mode != RESIZE_LINEAR)
         return resample(c, axis, r, r.mode == RESIZE_CEIL);
     int upper = *c.value;
-    TRY(resample(on(c, &upper), axis, r, true));
+    TRY(resample(composer_on(c, &upper), axis, r, true));
     TRY(resample(c, axis, r, false));
-    return combine(c, &op_add, upper);
+    return compose_binary(c, &op_add, upper);
 }
 
 /* Puts stride - 1 zeros after each position along an axis. */
 static tempr_status spread(composer c, int axis, int32_t stride) {
-    shape of = current(c).shape;
+    shape of = composed(c).shape;
     int32_t strides[MAX_RANK];
     if (stride == 1)
         return TEMPR_OK;
@@ -127,7 +195,7 @@ static tempr_status spread(composer c, int axis, int32_t stride) {
     if (stride < 1 || (double)shape_count(&of) * stride > MAX_ELEMENTS)
         return FAIL(c.ctx, TEMPR_BAD_MODEL, "its stride is out of range");
     TRY(graph_reshape(c.ctx, c.graph, c.value, rows));
-    TRY(append(c, (node){&op_pad, .after = {0, (stride - 1) * strides[axis]}}));
+    TRY(compose_node(c, (node){&op_pad, .after = {0, (stride - 1) * strides[axis]}}));
     of.dims[axis] *= stride;
     return graph_reshape(c.ctx, c.graph, c.value, of);
 }
@@ -155,7 +223,7 @@ static tempr_status plan_axis(composer c, int axis, transposed_axis a) {
         a.wanted < 1 || a.wanted > MAX_ELEMENTS)
         return FAIL(c.ctx, TEMPR_BAD_MODEL, "its window, padding or output size is out of range");
     TRY(spread(c, axis, a.stride));
-    const int32_t length = current(c).shape.dims[axis], before = (int32_t)a.reach - *a.before;
+    const int32_t length = composed(c).shape.dims[axis], before = (int32_t)a.reach - *a.before;
     const int32_t after = a.wanted + *a.before - length;
     *a.before = MAX(before, 0), *a.after = MAX(after, 0);
     return compose_slice(c, axis, (slice){MAX(-before, 0), length + MIN(after, 0), 1});
@@ -163,7 +231,7 @@ static tempr_status plan_axis(composer c, int axis, transposed_axis a) {
 
 tempr_status compose_transposed_conv(composer c, node conv, number_format format) {
     const shape size = input_of(c.graph, &conv, 1)->shape;
-    const int rank = current(c).shape.rank;
+    const int rank = composed(c).shape.rank;
     trt_window *w = &conv.window;
     flip_taps(input_of(c.graph, &conv, 1));
     if (rank == 3)
@@ -177,32 +245,4 @@ tempr_status compose_transposed_conv(composer c, node conv, number_format format
     conv.padding = PAD_AS_GIVEN;
     conv.inputs[0] = *c.value;
     return graph_add(c.ctx, c.graph, conv, format, c.value);
-}
-
-tempr_status compose_prelu(composer c, int slopes) {
-    int negative = *c.value;
-    TRY(clip(on(c, &negative), (bounds){-FLT_MAX, 0}));
-    TRY(combine(on(c, &negative), &op_mul, slopes));
-    TRY(clip(c, (bounds){0, FLT_MAX}));
-    return combine(c, &op_add, negative);
-}
-
-tempr_status compose_hard_sigmoid(composer c, float alpha, float beta) {
-    TRY(apply(c, &op_mul, alpha));
-    TRY(apply(c, &op_add, beta));
-    return clip(c, (bounds){0, 1});
-}
-
-tempr_status compose_gelu(composer c, bool with_tanh) {
-    const int x = *c.value;
-    if (with_tanh) { /* sqrt(2 / pi) (x + 0.044715 x^3) */
-        TRY(combine(c, &op_mul, x));
-        TRY(apply(c, &op_mul, 0.044715f * 0.7978845608f));
-        TRY(apply(c, &op_add, 0.7978845608f));
-    }
-    TRY(with_tanh ? combine(c, &op_mul, x) : apply(c, &op_mul, (float)M_SQRT1_2));
-    TRY(append(c, (node){with_tanh ? &op_tanh : &op_erf}));
-    TRY(apply(c, &op_add, 1));
-    TRY(apply(c, &op_mul, 0.5f));
-    return combine(c, &op_mul, x);
 }

@@ -11,6 +11,24 @@ typedef struct {
     int *value;
 } composer;
 
+static inline composer composer_on(composer c, int *value) {
+    return (composer){c.ctx, c.graph, value};
+}
+
+static inline tensor composed(composer c) {
+    return c.graph->tensors[*c.value];
+}
+
+/* These keep the number format, and take `*value` as their first input. */
+tempr_status compose_node(composer c, node n);
+tempr_status compose_binary(composer c, const op *kind, int other);
+tempr_status compose_scalar(composer c, const op *kind, float constant);
+tempr_status compose_clip(composer c, bounds clamp);
+/* Adds nothing for TRT_UNROUNDED. */
+tempr_status compose_dynamic_round(composer c, int32_t kind, int32_t run);
+
+/* Joins any number of parts. It does not read `*value`. */
+tempr_status compose_concat(composer c, const int *parts, size_t count, int axis);
 tempr_status compose_gather(composer c, int axis, const int32_t *indices, int32_t count);
 
 /* As Python's start:end:step. */
@@ -30,16 +48,58 @@ typedef struct {
 } resizing;
 
 tempr_status compose_resize(composer c, int axis, resizing r);
-/* Pads by mirroring about the edge, or by repeating it. */
-tempr_status compose_edge_pad(composer c, int axis, int32_t before, int32_t after, bool mirrors);
+tempr_status compose_tile(composer c, int axis, int32_t times);
+/* Moves blocks of pixels into channels, or `outwards` from them. A channel's pixels are together
+ * when `by_channel`, and else a pixel's channels. */
+tempr_status compose_blocks(composer c, int32_t size, bool outwards, bool by_channel);
+
+/* A mirror stands on the last position, or just past it. */
+typedef enum { EDGE_REPEAT, EDGE_MIRROR, EDGE_MIRROR_PAST, EDGE_WRAP } edge_rule;
+
+/* A negative amount crops. */
+tempr_status compose_edge_pad(composer c, int axis, int32_t before, int32_t after, edge_rule rule);
+/* `pad` has its amounts. Only floats can take a `fill` other than zero. */
+tempr_status compose_pad(composer c, node pad, number_format format, float fill);
 
 /* `conv` has its input, weights (not yet flipped), bias, groups and window. The window's pads are
  * cropped from the top and left of the full result, and out_h and out_w say how much is kept. */
 tempr_status compose_transposed_conv(composer c, node conv, number_format format);
 
-/* These take floats. */
-tempr_status compose_prelu(composer c, int slopes);
+/* compose_math.c: these take floats. */
+
+typedef enum {
+    REDUCE_MEAN,
+    REDUCE_SUM,
+    REDUCE_MIN,
+    REDUCE_L1,
+    REDUCE_L2,
+    REDUCE_SQUARES
+} reduction;
+
 tempr_status compose_hard_sigmoid(composer c, float alpha, float beta);
 tempr_status compose_gelu(composer c, bool with_tanh);
+/* 1 - x */
+tempr_status compose_complement(composer c);
+tempr_status compose_power(composer c, float exponent);
+/* Over the axes whose bits are set, which stay with length one. */
+tempr_status compose_reduce(composer c, reduction kind, unsigned axes);
+/* Divides by that reduction, or by `least` if it is smaller. */
+tempr_status compose_unit_length(composer c, reduction kind, unsigned axes, float least);
+tempr_status compose_standardize(composer c, unsigned axes, float epsilon);
+
+/* recurrent/compose.c */
+
+/* Tensors of one row. -1 stands for zeros going in, and for nothing coming out. */
+typedef struct {
+    int hidden, cell;
+} recurrent_state;
+
+/* `n` has its weights, bias and recurrence. `state` goes from the first state to the last. */
+tempr_status compose_recurrent(composer c, node n, number_format format, recurrent_state *state);
+/* `body` is step number `step` of a loop. Its inputs are the whole sequence and the states; its
+ * outputs are those states, and any values that the loop collects. Adds the recurrent layer that
+ * gives the same numbers, or refuses. `states` go from their first values to their last. */
+tempr_status compose_loop(composer c, graph *body, int32_t step, int *states);
+tempr_status refuse_loop(tempr_context *ctx);
 
 #endif

@@ -38,18 +38,13 @@ static tempr_status append_node(tempr_context *ctx, graph *to, const graph *from
     for (int i = 0; i < n->input_count; i++) {
         const tensor *in = input_of(from, n, i);
         copy.inputs[i] = copies[n->inputs[i]];
-        if (!in->data)
-            continue;
-        if (is_int8(in) && !is_int8(output_of(from, n))) {
-            const float *real;
-            ALLOCATE(real, real_weights(&ctx->scratch, in));
-            TRY(graph_add_constant(ctx, to, in->shape, FLOAT_FORMAT, real, &copy.inputs[i]));
-            continue;
+        tensor constant = *in;
+        if (in->data && is_int8(in) && !is_int8(output_of(from, n))) {
+            constant = (tensor){in->shape, FLOAT_FORMAT};
+            ALLOCATE(constant.data, real_weights(&ctx->scratch, in));
         }
-        TRY(graph_add_constant(ctx, to, in->shape, in->format, in->data, &copy.inputs[i]));
-        if (in->scales)
-            ALLOCATE(to->tensors[copy.inputs[i]].scales,
-                     arena_copy(to->memory, in->scales, shape_last(&in->shape) * sizeof(float)));
+        if (in->data)
+            TRY(graph_copy_constant(ctx, to, constant, &copy.inputs[i]));
     }
     return graph_add(ctx, to, copy, output_of(from, n)->format, value);
 }

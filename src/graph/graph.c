@@ -49,7 +49,7 @@ tempr_status graph_add_input(tempr_context *ctx, graph *g, const char *name, sha
     return TEMPR_OK;
 }
 
-static tempr_status check_finite(tempr_context *ctx, const tensor *t) {
+tempr_status graph_check_finite(tempr_context *ctx, const tensor *t) {
     bool finite = true;
     for (size_t i = 0, count = tensor_size(t); t->format.type == TEMPR_FLOAT32 && i < count; i++)
         finite &= isfinite(((const float *)t->data)[i]) != 0;
@@ -62,7 +62,15 @@ tempr_status graph_add_constant(tempr_context *ctx, graph *g, shape of, number_f
     tensor *t = &g->tensors[*added];
     ALLOCATE(t->data, data ? arena_copy(g->memory, data, tensor_bytes(t))
                            : arena_alloc(g->memory, tensor_bytes(t), 1));
-    return check_finite(ctx, t);
+    return graph_check_finite(ctx, t);
+}
+
+tempr_status graph_copy_constant(tempr_context *ctx, graph *g, tensor from, int *added) {
+    TRY(graph_add_constant(ctx, g, from.shape, from.format, from.data, added));
+    if (from.scales)
+        ALLOCATE(g->tensors[*added].scales,
+                 arena_copy(g->memory, from.scales, shape_last(&from.shape) * sizeof(float)));
+    return TEMPR_OK;
 }
 
 /* A tensor with memory of its own. */
@@ -134,7 +142,13 @@ tempr_status graph_add(tempr_context *ctx, graph *g, node n, number_format forma
             return TEMPR_OK;
         }
     TRY(evaluate_constant(ctx, g, &n));
-    return check_finite(ctx, output_of(g, &n));
+    return graph_check_finite(ctx, output_of(g, &n));
+}
+
+tempr_status graph_reinterpret(tempr_context *ctx, graph *g, int *value, number_format format) {
+    const node n = {&op_reshape, {*value}, 1, .target = g->tensors[*value].shape};
+    return format_equal(g->tensors[*value].format, format) ? TEMPR_OK
+                                                           : graph_add(ctx, g, n, format, value);
 }
 
 tempr_status graph_reshape(tempr_context *ctx, graph *g, int *value, shape target) {

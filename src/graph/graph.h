@@ -83,18 +83,27 @@ typedef struct {
 
 #define FLOAT_FORMAT ((number_format){TEMPR_FLOAT32, 0, 0})
 
+/* Bytes that stand for their own values, from 0 to 255 or from -128 to 127. */
+static inline number_format whole_bytes(bool is_unsigned) {
+    return (number_format){TEMPR_INT8, 1, is_unsigned ? INT8_MIN : 0};
+}
+
 /* Adding moves the arrays: hold indices, not pointers, across these calls. */
 tempr_status graph_add_input(tempr_context *ctx, graph *g, const char *name, shape of,
                              number_format format, int *added);
 /* Copies `data`, or with NULL fills with zeros. */
 tempr_status graph_add_constant(tempr_context *ctx, graph *g, shape of, number_format format,
                                 const void *data, int *added);
+/* With its scales. `from` may be of another graph. */
+tempr_status graph_copy_constant(tempr_context *ctx, graph *g, tensor from, int *added);
+tempr_status graph_check_finite(tempr_context *ctx, const tensor *t);
 /* Adds a state that starts as the constant `initial`, and later says what it becomes. */
 tempr_status graph_add_state(tempr_context *ctx, graph *g, int initial, int *before);
 tempr_status graph_finish_state(tempr_context *ctx, graph *g, size_t state, int after);
 /* Checks the node, and makes its output. From constants alone, that is a constant. */
 tempr_status graph_add(tempr_context *ctx, graph *g, node n, number_format format, int *output);
-/* These two add nothing when nothing would change. */
+/* These three add nothing when nothing would change. The first keeps the stored values. */
+tempr_status graph_reinterpret(tempr_context *ctx, graph *g, int *value, number_format format);
 tempr_status graph_reshape(tempr_context *ctx, graph *g, int *value, shape target);
 tempr_status graph_transpose(tempr_context *ctx, graph *g, int *value, const int *order);
 /* The mean (op_mean) or maximum (op_max_pool) over the axes whose bits are set. They are dropped.

@@ -2,12 +2,13 @@
 
 #include "formats/onnx/onnx.h"
 
-enum { ATTRIBUTE_FLOAT = 1, ATTRIBUTE_INT = 2, ATTRIBUTE_INTS = 7 };
+enum { ATTRIBUTE_FLOAT = 1, ATTRIBUTE_INT = 2, ATTRIBUTE_INTS = 7, ATTRIBUTE_STRINGS = 8 };
 
 #define KEEP(b, value) arena_copy((b)->memory, &(value), sizeof(value))
 
 static int type_code(tempr_type type) {
     return type == TEMPR_INT8    ? ONNX_INT8
+           : type == TEMPR_UINT8 ? ONNX_UINT8
            : type == TEMPR_INT32 ? ONNX_INT32
            : type == TEMPR_INT64 ? ONNX_INT64
                                  : ONNX_FLOAT;
@@ -36,6 +37,57 @@ const char *build_node(onnx_builder *b, const char *type, const char *const *inp
     return b->failed ? "" : name;
 }
 
+Onnx__Node *last_built(const onnx_builder *b) {
+    return b->failed || !b->graph.n_node ? NULL : b->graph.node[b->graph.n_node - 1];
+}
+
+static tempr_status copy_attributes(onnx_builder *b, Onnx__Node *n, const Onnx__Node *like) {
+    n->name = like->name;
+    for (size_t i = 0; i < like->n_attribute; i++)
+        APPEND(b->memory, n->attribute, n->n_attribute, like->attribute[i]);
+    return TEMPR_OK;
+}
+
+const char *build_like(onnx_builder *b, const Onnx__Node *like, const char *type,
+                       const char *const *inputs) {
+    const char *name = build_node(b, type, inputs);
+    b->failed = b->failed || copy_attributes(b, last_built(b), like) != TEMPR_OK;
+    return name;
+}
+
+const char *build_text(onnx_builder *b, const char *text) {
+    const char *copy = arena_printf(b->memory, "%s", text);
+    b->failed |= !copy;
+    return copy ? copy : "";
+}
+
+void name_last_output(onnx_builder *b, const char *name) {
+    if (last_built(b))
+        last_built(b)->output[0] = (char *)name;
+}
+
+static tempr_status add_output(onnx_builder *b, Onnx__Node *n, const char *name) {
+    APPEND(b->memory, n->output, n->n_output, (char *)name);
+    return TEMPR_OK;
+}
+
+void build_further_output(onnx_builder *b, const char *name) {
+    b->failed = b->failed || add_output(b, last_built(b), name) != TEMPR_OK;
+}
+
+static tempr_status add_note(onnx_builder *b, Onnx__Node *n, const char *key, const char *text) {
+    Onnx__Entry note = ONNX__ENTRY__INIT, *kept;
+    note.key = (char *)key;
+    note.value = (char *)text;
+    ALLOCATE(kept, KEEP(b, note));
+    APPEND(b->memory, n->metadata_props, n->n_metadata_props, kept);
+    return TEMPR_OK;
+}
+
+void build_note(onnx_builder *b, const char *key, const char *text) {
+    b->failed = b->failed || !text || add_note(b, last_built(b), key, text) != TEMPR_OK;
+}
+
 static tempr_status add_constant(onnx_builder *b, shape of, tempr_type type, const void *data,
                                  char *name) {
     Onnx__Tensor t = ONNX__TENSOR__INIT, *kept;
@@ -62,7 +114,7 @@ const char *build_integers(onnx_builder *b, const int64_t *values, int count) {
 }
 
 static tempr_status add_attribute(onnx_builder *b, const char *name, int type, Onnx__Attribute a) {
-    Onnx__Node *n = b->graph.node[b->graph.n_node - 1];
+    Onnx__Node *n = last_built(b);
     Onnx__Attribute *kept;
     a.name = (char *)name;
     a.has_type = true;
@@ -82,6 +134,14 @@ static tempr_status add_attribute(onnx_builder *b, const char *name, int type, O
 
 void build_list_attribute(onnx_builder *b, const char *name, const int64_t *values, int count) {
     ADD_ATTRIBUTE(ATTRIBUTE_INTS, .n_ints = (size_t)count, .ints = (int64_t *)values);
+}
+
+void build_texts_attribute(onnx_builder *b, const char *name, const char *const *texts, int count) {
+    ProtobufCBinaryData *strings = arena_alloc(b->memory, (size_t)count, sizeof *strings);
+    for (int i = 0; strings && i < count; i++)
+        strings[i] = (ProtobufCBinaryData){strlen(texts[i]), (uint8_t *)texts[i]};
+    b->failed |= !strings;
+    ADD_ATTRIBUTE(ATTRIBUTE_STRINGS, .n_strings = (size_t)count, .strings = strings);
 }
 
 void build_integer_attribute(onnx_builder *b, const char *name, int64_t value) {

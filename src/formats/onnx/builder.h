@@ -22,7 +22,20 @@ const char *build_integers(onnx_builder *b, const int64_t *values, int count);
 
 #define BUILD(b, type, ...) build_node(b, type, (const char *const[]){__VA_ARGS__, NULL})
 
-/* Attributes of the last node. */
+/* A node with the name and attributes of `like`. */
+const char *build_like(onnx_builder *b, const Onnx__Node *like, const char *type,
+                       const char *const *inputs);
+/* A copy that lasts as long as the graph. */
+const char *build_text(onnx_builder *b, const char *text);
+
+/* NULL after a failure, and before the first node. */
+Onnx__Node *last_built(const onnx_builder *b);
+void name_last_output(onnx_builder *b, const char *name);
+void build_further_output(onnx_builder *b, const char *name);
+
+/* Attributes and metadata of the last node. */
+void build_note(onnx_builder *b, const char *key, const char *text);
+void build_texts_attribute(onnx_builder *b, const char *name, const char *const *texts, int count);
 void build_integer_attribute(onnx_builder *b, const char *name, int64_t value);
 void build_float_attribute(onnx_builder *b, const char *name, float value);
 void build_list_attribute(onnx_builder *b, const char *name, const int64_t *values, int count);

@@ -1,6 +1,8 @@
 /* ONNX operators that work value by value. */
 #include "formats/onnx/reader.h"
 
+#include "graph/scale.h"
+
 /* ONNX's Softmax has no beta, so one is written as a multiplication before it. */
 static bool is_softmax_gain(onnx_reader *r, const constant *factor) {
     return r->op == &op_mul && factor && !factor->stored && factor->type == TEMPR_FLOAT32 &&
@@ -8,17 +10,39 @@ static bool is_softmax_gain(onnx_reader *r, const constant *factor) {
            is_op(only_reader(r, r->at->output[0]), "Softmax");
 }
 
+/* A maximum or minimum against one number is a clip, which can fuse. */
+static bool is_clip(const onnx_reader *r, const node *n, bounds *clamp) {
+    const tensor *limit = input_of(r->graph, n, 1);
+    if ((n->op != &op_maximum && n->op != &op_minimum) || !limit->data || is_int8(limit) ||
+        tensor_size(limit) != 1)
+        return false;
+    *clamp = NO_BOUNDS;
+    *(n->op == &op_maximum ? &clamp->low : &clamp->high) = *(const float *)limit->data;
+    return true;
+}
+
+/* Sum, Mean, Max and Min take any number of inputs. */
 tempr_status import_binary(onnx_reader *r) {
-    onnx_value second;
-    layout shared;
+    const size_t count = r->at->n_input;
+    onnx_value second = {0};
+    int *values;
     TRY(onnx_find(r, input_name(r->at, 0), &r->result));
-    TRY(onnx_find(r, input_name(r->at, 1), &second));
+    if (count == 2)
+        TRY(onnx_find(r, input_name(r->at, 1), &second));
     if (!r->result.constant && is_softmax_gain(r, second.constant)) {
         r->result.gain = *(const float *)second.constant->data;
         return TEMPR_OK;
     }
-    TRY(add_operands(r, &shared));
-    return finish_node(r, shared);
+    TRY(add_operands(r, &values, &r->result));
+    r->result.tensor = values[0];
+    for (size_t i = 1; i < count; i++) {
+        node *n = &r->node;
+        bounds clamp;
+        n->inputs[0] = r->result.tensor, n->inputs[1] = values[i], n->input_count = 2;
+        TRY(is_clip(r, n, &clamp) ? compose_clip(on_result(r), clamp)
+                                  : finish_node(r, r->result.layout));
+    }
+    return is_op(r->at, "Mean") ? compose_scalar(on_result(r), &op_div, (float)count) : TEMPR_OK;
 }
 
 tempr_status import_activation(onnx_reader *r) {
@@ -31,32 +55,89 @@ tempr_status import_activation(onnx_reader *r) {
     r->node.clamped = r->op == &op_clip;
     if (r->node.clamped)
         TRY(read_clamp(r, r->at, &r->node.clamp));
+    r->node.clamp.low = MIN(r->node.clamp.low, r->node.clamp.high);
+    r->node.dynamic = (int32_t)integer_attribute(r->at, "dynamic", 0);
+    r->node.run = (int32_t)integer_attribute(r->at, "run",
+                                             (int64_t)tensor_size(&r->graph->tensors[in.tensor]));
     return finish_node(r, in.layout);
 }
 
-tempr_status import_prelu(onnx_reader *r) {
-    TRY(add_operands(r, &r->result.layout));
-    if (r->node.input_count != 2)
-        return FAIL(r->ctx, TEMPR_BAD_MODEL, "it has no slopes");
-    r->result.tensor = r->node.inputs[0];
-    return compose_prelu((composer){r->ctx, r->graph, &r->result.tensor}, r->node.inputs[1]);
+tempr_status import_table(onnx_reader *r) {
+    const constant *table;
+    TRY(onnx_constant(r, input_name(r->at, 1), &table));
+    r->node.table = table && table->type == TEMPR_INT8 && shape_count(&table->shape) == 256
+                        ? table->data
+                        : NULL;
+    return import_activation(r);
+}
+
+tempr_status import_power(onnx_reader *r) {
+    const constant *exponent;
+    TRY(onnx_activation(r, 0, &r->result));
+    TRY(onnx_constant(r, input_name(r->at, 1), &exponent));
+    if (!exponent || shape_count(&exponent->shape) != 1)
+        return FAIL(r->ctx, TEMPR_UNSUPPORTED, "it has more than one exponent");
+    const double power = element_get(exponent->data, exponent->type, 0);
+    return compose_power(on_result(r), (float)CLAMP(power, -FLT_MAX, FLT_MAX));
+}
+
+/* Those that are x times a gate, or x divided by one. */
+static tempr_status import_gated(onnx_reader *r, composer c) {
+    int gate = *c.value;
+    const composer on = composer_on(c, &gate);
+    if (is_op(r->at, "Softsign")) {
+        TRY(compose_node(on, (node){&op_leaky_relu, .amount = -1}));
+        TRY(compose_scalar(on, &op_add, 1));
+        return compose_binary(c, &op_div, gate);
+    }
+    const bool is_mish = is_op(r->at, "Mish");
+    TRY(is_mish ? compose_node(on, (node){&op_softplus})
+                : compose_scalar(on, &op_mul, float_attribute(r->at, "alpha", 1)));
+    TRY(compose_node(on, (node){is_mish ? &op_tanh : &op_sigmoid}));
+    return compose_binary(c, &op_mul, gate);
+}
+
+/* gain * elu(x / stretch) */
+static tempr_status scaled_elu(composer c, float stretch, float alpha, float gain) {
+    if (stretch != 1)
+        TRY(compose_scalar(c, &op_div, stretch));
+    TRY(compose_node(c, (node){&op_elu, .amount = alpha}));
+    return compose_scalar(c, &op_mul, gain);
 }
 
 tempr_status import_composite(onnx_reader *r) {
-    const composer c = {r->ctx, r->graph, &r->result.tensor};
+    const composer c = on_result(r);
+    const Onnx__Node *n = r->at;
     TRY(onnx_activation(r, 0, &r->result));
-    if (is_op(r->at, "Gelu"))
-        return compose_gelu(c, text_attribute_is(r->at, "approximate", "tanh"));
-    if (is_op(r->at, "Neg"))
-        return graph_apply_constant(r->ctx, r->graph, &op_mul, c.value, (shape){0}, &(float){-1});
-    return compose_hard_sigmoid(c, float_attribute(r->at, "alpha", 0.2f),
-                                float_attribute(r->at, "beta", 0.5f));
+    if (is_op(n, "Gelu"))
+        return compose_gelu(c, text_attribute_is(n, "approximate", "tanh"));
+    if (is_op(n, "Neg"))
+        return compose_scalar(c, &op_mul, -1);
+    if (is_op(n, "Reciprocal"))
+        return compose_power(c, -1);
+    if (is_op(n, "Selu"))
+        return scaled_elu(c, 1, float_attribute(n, "alpha", 1.67326319f),
+                          float_attribute(n, "gamma", 1.05070102f));
+    if (is_op(n, "Celu"))
+        return scaled_elu(c, float_attribute(n, "alpha", 1), 1, float_attribute(n, "alpha", 1));
+    if (is_op(n, "HardSigmoid"))
+        return compose_hard_sigmoid(c, float_attribute(n, "alpha", 0.2f),
+                                    float_attribute(n, "beta", 0.5f));
+    if (!is_op(n, "Erfc")) /* not a standard operator, but Keras writes it */
+        return import_gated(r, c);
+    TRY(compose_node(c, (node){&op_erf}));
+    return compose_complement(c);
 }
 
 tempr_status import_cast(onnx_reader *r) {
     TRY(onnx_activation(r, 0, &r->result));
-    if (integer_attribute(r->at, "to", 0) != ONNX_FLOAT ||
-        is_int8(&r->graph->tensors[r->result.tensor]))
-        return FAIL(r->ctx, TEMPR_UNSUPPORTED, "it casts computed values to another type");
-    return TEMPR_OK;
+    const tensor in = r->graph->tensors[r->result.tensor];
+    if (integer_attribute(r->at, "to", ONNX_FLOAT) != ONNX_FLOAT)
+        return FAIL(r->ctx, TEMPR_UNSUPPORTED,
+                    "it casts computed values to a type other than float32");
+    if (!is_int8(&in))
+        return TEMPR_OK;
+    r->result.dequantized = true;
+    return graph_reinterpret(r->ctx, r->graph, &r->result.tensor,
+                             whole_bytes(r->result.is_unsigned));
 }

@@ -65,6 +65,14 @@ static double evaluate(const Onnx__Node *n, const double *x) {
     if (is_op(n, "Mod"))
         return integer_attribute(n, "fmod", 0) ? fmod(x[0], x[1])
                                                : x[0] - x[1] * floor(x[0] / x[1]);
+    if (is_op(n, "Max") || is_op(n, "Min"))
+        return is_op(n, "Max") ? fmax(x[0], fmax(x[1], x[2])) : fmin(x[0], fmin(x[1], x[2]));
+    if (is_op(n, "Less") || is_op(n, "Greater"))
+        return is_op(n, "Less") ? x[0] < x[1] : x[0] > x[1];
+    if (is_op(n, "And") || is_op(n, "Not"))
+        return is_op(n, "And") ? x[0] != 0 && x[1] != 0 : x[0] == 0;
+    if (is_op(n, "Pow"))
+        return pow(x[0], x[1]);
     if (is_op(n, "Equal") || is_op(n, "Where"))
         return is_op(n, "Equal") ? x[0] == x[1] : x[0] != 0 ? x[1] : x[2];
     if (is_op(n, "Cast") && integer_attribute(n, "to", 0) == ONNX_BOOL)
@@ -81,9 +89,12 @@ static double evaluate(const Onnx__Node *n, const double *x) {
 /* Also Cast and Expand, which keep each value. */
 tempr_status fold_elementwise(onnx_reader *r) {
     const bool expands = is_op(r->at, "Expand");
-    const size_t count = expands ? 1 : CLAMP(r->at->n_input, 1, MOST_OPERANDS);
+    const size_t count =
+        expands || is_op(r->at, "CastLike") ? 1 : CLAMP(r->at->n_input, 1, MOST_OPERANDS);
     const constant *in[MOST_OPERANDS];
     shape of = {0};
+    if (r->at->n_input > MOST_OPERANDS)
+        return FAIL(r->ctx, TEMPR_UNSUPPORTED, "it combines over %d constants", MOST_OPERANDS);
     if (expands)
         TRY(shape_from_input(r, 1, &of));
     for (size_t i = 0; i < count; i++) {
@@ -91,15 +102,21 @@ tempr_status fold_elementwise(onnx_reader *r) {
         if (!shape_broadcast(&of, &in[i]->shape))
             return FAIL(r->ctx, TEMPR_BAD_MODEL, "the shapes of its inputs do not match");
     }
-    tempr_type type = is_op(r->at, "Equal") ? TEMPR_UINT8 : in[count == MOST_OPERANDS]->type;
+    const bool compares = is_op(r->at, "Equal") || is_op(r->at, "Less") || is_op(r->at, "Greater");
+    tempr_type type = compares ? TEMPR_UINT8 : in[count == MOST_OPERANDS]->type;
+    onnx_value like;
+    if (is_op(r->at, "CastLike")) {
+        TRY(onnx_find(r, input_name(r->at, 1), &like));
+        type = like.constant ? like.constant->type : TEMPR_FLOAT32;
+    }
     void *data;
     if (is_op(r->at, "Cast"))
         TRY(type_from_code(r, (int)integer_attribute(r->at, "to", 0), &type));
     TRY(new_constant(r, of, type, &data));
     for (size_t at = 0; at < shape_count(&of); at++) {
         double x[MOST_OPERANDS] = {0};
-        for (size_t i = 0; i < count; i++)
-            x[i] = broadcast_at(in[i], &of, at);
+        for (size_t i = 0; i < MOST_OPERANDS; i++)
+            x[i] = i < count ? broadcast_at(in[i], &of, at) : x[0];
         store(data, type, at, evaluate(r->at, x));
     }
     return TEMPR_OK;
@@ -109,14 +126,29 @@ tempr_status fold_shape(onnx_reader *r) {
     onnx_value in;
     void *data;
     TRY(onnx_find(r, input_name(r->at, 0), &in));
-    const shape own = in.constant ? in.constant->shape : onnx_shape(r, &in);
-    const int batched = !in.constant, rank = own.rank + batched;
+    const full_shape of = full_shape_of(r, &in);
     slice axes = {(int32_t)integer_attribute(r->at, "start", 0),
-                  (int32_t)integer_attribute(r->at, "end", rank), 1};
-    const int32_t count = slice_settle(&axes, rank);
+                  (int32_t)integer_attribute(r->at, "end", of.rank), 1};
+    const int32_t count = slice_settle(&axes, of.rank);
     TRY(new_constant(r, (shape){1, {count}}, TEMPR_INT64, &data));
-    for (int32_t i = 0, axis = axes.start - batched; i < count; i++, axis++)
-        ((int64_t *)data)[i] = axis < 0 ? r->batch : own.dims[axis];
+    for (int32_t i = 0; i < count; i++)
+        ((int64_t *)data)[i] = of.dims[axes.start + i];
+    return TEMPR_OK;
+}
+
+tempr_status fold_range(onnx_reader *r) {
+    const constant *c = NULL;
+    double given[3]; /* start, limit, step */
+    void *data;
+    for (size_t i = 0; i < COUNT_OF(given); i++) {
+        TRY(operand_at(r, i, &c));
+        given[i] = shape_count(&c->shape) ? value_at(c, 0) : 0;
+    }
+    const int32_t count =
+        (int32_t)fmin(fmax(ceil((given[1] - given[0]) / given[2]), 0), MAX_ELEMENTS + 1);
+    TRY(new_constant(r, (shape){1, {count}}, c->type, &data));
+    for (int32_t i = 0; i < count; i++)
+        store(data, c->type, (size_t)i, given[0] + i * given[2]);
     return TEMPR_OK;
 }
 
@@ -203,9 +235,11 @@ tempr_status fold_gather(onnx_reader *r) {
     TRY(operand_at(r, 0, &in));
     TRY(constant_axis(r, in, integer_attribute(r->at, "axis", 0), &axis));
     TRY(read_positions(r, in->shape.dims[axis], &picked));
-    shape of = in->shape;
-    of.dims[axis] = picked.count;
-    TRY(new_constant(r, picked.is_scalar ? shape_without_axis(&of, axis) : of, in->type, &data));
+    shape of;
+    TRY(sample_shape(r,
+                     gathered_shape(full_shape_of(r, &(onnx_value){.constant = in}), axis, &picked),
+                     NO_BATCH, &of));
+    TRY(new_constant(r, of, in->type, &data));
     for (int32_t i = 0; i < picked.count; i++)
         copy_position(r, data, i, in, picked.items[i], axis);
     return TEMPR_OK;

@@ -1,21 +1,12 @@
-/* ONNX operators that have weights, windows or axes to reduce. */
+/* ONNX operators that have weights or windows. */
 #include "formats/onnx/reader.h"
 #include "graph/passes.h"
 
-tempr_status finish_node(onnx_reader *r, layout result_layout) {
-    r->result = (onnx_value){.layout = result_layout, .is_unsigned = r->is_unsigned};
-    return graph_add(r->ctx, r->graph, r->node, r->format, &r->result.tensor);
-}
-
-/* Makes the first input the node's, with ONNX's axis `axis` stored last. */
-static tempr_status take_input(onnx_reader *r, int64_t axis, onnx_value *in) {
-    int own;
+/* Makes the first input the node's. It has the batch first and channels second. */
+static tempr_status take_channels(onnx_reader *r, onnx_value *in) {
     TRY(onnx_activation(r, 0, in));
-    const int rank = onnx_shape(r, in).rank;
-    TRY(onnx_axis(r, axis, rank, &own));
-    TRY(arrange(r, in, layout_ending_with(own, rank)));
-    r->node.inputs[0] = in->tensor;
-    return TEMPR_OK;
+    TRY(put_batch_at(r, in, 0));
+    return store_last(r, 1, in);
 }
 
 static tempr_status read_pair(onnx_reader *r, const char *name, int axes, int32_t *h, int32_t *w) {
@@ -32,7 +23,7 @@ static tempr_status read_window(onnx_reader *r, onnx_value *in) {
     node *n = &r->node;
     trt_window *w = &n->window;
     integer_list pads;
-    TRY(take_input(r, 1, in));
+    TRY(take_channels(r, in));
     const int axes = onnx_shape(r, in).rank - 1;
     if (axes != 1 && axes != 2)
         return FAIL(r->ctx, TEMPR_UNSUPPORTED, "it is %d-D; only 1-D and 2-D run", axes);
@@ -79,6 +70,17 @@ static tempr_status read_weights(onnx_reader *r, int rank, const constant **weig
     return TEMPR_OK;
 }
 
+/* Int8 weights stay so even where the data is float, as in a dynamic-range model. */
+static tempr_status add_weights(onnx_reader *r, const constant *weights, shape of,
+                                const int *order) {
+    const bool in_int8 = r->in_int8;
+    r->in_int8 |=
+        has_int8_weights(weights, order[of.rank - 1]) && float_attribute(r->at, "alpha", 1) == 1;
+    const tempr_status status = add_onnx_constant(r, weights, of, order, &r->node.inputs[1]);
+    r->in_int8 = in_int8;
+    return status;
+}
+
 tempr_status import_conv(onnx_reader *r) {
     const constant *weights;
     onnx_value in;
@@ -87,7 +89,7 @@ tempr_status import_conv(onnx_reader *r) {
     const int32_t *dims = weights->shape.dims;
     const shape of =
         weights->shape.rank == 4 ? weights->shape : (shape){4, {dims[0], dims[1], 1, dims[2]}};
-    TRY(add_onnx_constant(r, weights, of, (const int[]){2, 3, 1, 0}, &r->node.inputs[1]));
+    TRY(add_weights(r, weights, of, (const int[]){2, 3, 1, 0}));
     TRY(add_bias(r));
     r->node.groups = (int32_t)integer_attribute(r->at, "group", 1);
     return finish_node(r, in.layout);
@@ -139,26 +141,42 @@ tempr_status import_transposed_conv(onnx_reader *r) {
     if (in.rank == 3)
         TRY(transposed_length(r, 0, in.dims[1], height, &r->node.window.out_h));
     TRY(transposed_length(r, in.rank - 2, shape_last(&in), width, &r->node.window.out_w));
-    return compose_transposed_conv((composer){r->ctx, r->graph, &r->result.tensor}, r->node,
-                                   FLOAT_FORMAT);
+    return compose_transposed_conv(on_result(r), r->node, FLOAT_FORMAT);
+}
+
+/* A Gemm's third input may also differ from row to row. */
+static tempr_status add_gemm_term(onnx_reader *r, const constant *given) {
+    int term;
+    TRY(add_constant_operand(r, given, &r->result, &term));
+    TRY(compose_scalar(composer_on(on_result(r), &term), &op_mul,
+                       float_attribute(r->at, "beta", 1)));
+    return compose_binary(on_result(r), &op_add, term);
 }
 
 tempr_status import_dense(onnx_reader *r) {
     const int transposed = integer_attribute(r->at, "transB", 0) != 0;
     const float alpha = float_attribute(r->at, "alpha", 1);
-    const constant *weights;
+    const constant *weights, *bias;
     onnx_value in;
-    if (integer_attribute(r->at, "transA", 0))
-        return FAIL(r->ctx, TEMPR_UNSUPPORTED, "it works across the batch");
-    TRY(take_input(r, -1, &in));
+    TRY(onnx_activation(r, 0, &in));
+    if (integer_attribute(r->at, "transA", 0)) {
+        TRY(put_batch_at(r, &in, NO_BATCH));
+        if (onnx_shape(r, &in).rank != 2)
+            return FAIL(r->ctx, TEMPR_BAD_MODEL, "its input is not a matrix");
+        in.layout = (layout){{in.layout.axes[1], in.layout.axes[0], 2, 3}};
+    }
+    TRY(store_last(r, -1, &in));
     TRY(read_weights(r, 2, &weights));
-    TRY(add_onnx_constant(r, weights, weights->shape, (const int[]){transposed, !transposed},
-                          &r->node.inputs[1]));
+    TRY(onnx_constant(r, r->bias_name, &bias));
+    const bool bias_has_rows = bias && shape_count(&bias->shape) > (size_t)shape_last(&bias->shape);
+    r->bias_name = bias_has_rows ? "" : r->bias_name;
+    TRY(add_weights(r, weights, weights->shape, (const int[]){transposed, !transposed}));
     const tensor *added = input_of(r->graph, &r->node, 1);
     for (size_t i = 0; alpha != 1 && i < tensor_size(added); i++)
         ((float *)added->data)[i] *= alpha;
     TRY(add_bias(r));
-    return finish_node(r, in.layout);
+    TRY(finish_node(r, in.layout));
+    return bias_has_rows ? add_gemm_term(r, bias) : TEMPR_OK;
 }
 
 tempr_status import_batch_norm(onnx_reader *r) {
@@ -166,7 +184,7 @@ tempr_status import_batch_norm(onnx_reader *r) {
     if (integer_attribute(r->at, "training_mode", 0))
         return FAIL(r->ctx, TEMPR_UNSUPPORTED,
                     "it is in training mode; export the model in eval mode");
-    TRY(take_input(r, 1, &r->result));
+    TRY(take_channels(r, &r->result));
     for (size_t i = 0; i < COUNT_OF(parameters); i++) {
         const constant *c;
         TRY(onnx_constant(r, input_name(r->at, i + 1), &c));
@@ -207,61 +225,4 @@ tempr_status import_pool(onnx_reader *r) {
     if (integer_attribute(r->at, "count_include_pad", 0))
         TRY(pad_beforehand(r, onnx_shape(r, &in).rank));
     return finish_node(r, in.layout);
-}
-
-tempr_status import_reduce(onnx_reader *r) {
-    const bool global = strncmp(r->at->op_type, "Global", 6) == 0;
-    const bool keeps = integer_attribute(r->at, "keepdims", 1) != 0;
-    onnx_value in;
-    integer_list listed;
-    TRY(onnx_activation(r, 0, &in));
-    TRY(read_integers(r, "axes", 1, &listed));
-    shape stored = r->graph->tensors[in.tensor].shape;
-    unsigned axes = 0;
-    for (int i = 0, axis; i < listed.count; i++) {
-        TRY(onnx_axis(r, listed.items[i], stored.rank, &axis));
-        axes |= 1u << in.layout.axes[axis];
-    }
-    for (int i = 1; global && i < stored.rank; i++)
-        axes |= 1u << in.layout.axes[i];
-    if (!axes)
-        return FAIL(r->ctx, TEMPR_UNSUPPORTED, "it works across the batch");
-    r->result =
-        (onnx_value){.tensor = in.tensor, .layout = SAME_LAYOUT, .is_unsigned = r->is_unsigned};
-    TRY(graph_reduce(r->ctx, r->graph, r->op, &r->result.tensor, axes, r->format));
-    if (r->node.clamped) {
-        node *reduce = graph_producer(r->graph, graph_storage(r->graph, r->result.tensor));
-        reduce->clamped = true;
-        reduce->clamp = r->node.clamp;
-    }
-    for (int i = 0, kept = 0; i < stored.rank; i++) {
-        const int axis = in.layout.axes[i];
-        if (axes >> axis & 1)
-            stored.dims[axis] = 1;
-        else
-            r->result.layout.axes[kept++] = axis - __builtin_popcount(axes & ((1u << axis) - 1));
-    }
-    if (!keeps)
-        return TEMPR_OK;
-    r->result.layout = in.layout;
-    return graph_reshape(r->ctx, r->graph, &r->result.tensor, stored);
-}
-
-tempr_status import_softmax(onnx_reader *r) {
-    /* Before opset 13, a softmax spans its axis and all that follow. */
-    const bool flattens = integer_attribute(r->at, "opset", r->opset) < 13;
-    const int64_t axis = integer_attribute(r->at, "axis", flattens ? 1 : -1);
-    onnx_value in;
-    TRY(take_input(r, flattens ? -1 : axis, &in));
-    const shape whole = r->graph->tensors[in.tensor].shape;
-    shape rows = whole;
-    int first = whole.rank - 1;
-    if (flattens)
-        TRY(onnx_axis(r, axis, whole.rank, &first));
-    for (; rows.rank > first + 1; rows.rank--)
-        rows.dims[rows.rank - 2] *= rows.dims[rows.rank - 1];
-    TRY(graph_reshape(r->ctx, r->graph, &r->node.inputs[0], rows));
-    r->node.amount = in.gain ? in.gain : 1;
-    TRY(finish_node(r, in.layout));
-    return graph_reshape(r->ctx, r->graph, &r->result.tensor, whole);
 }

@@ -3,9 +3,19 @@
 #define TEMPR_FORMATS_ONNX_ONNX_H
 
 #include "graph/model.h"
+#include "trt_recurrent.h"
 
 #define ONNX_PRODUCER "tempr"
 #define ONNX_NOTES_KEY "tempr"
+
+/* The operators that ONNX lacks, as the notes on nodes name them. */
+#define OWN_DYNAMIC_ROUND "dynamic round"
+#define OWN_NEXT_STATE "next state"
+#define OWN_SIGNED_LOG "signed log"
+#define OWN_SQUARED_DIFFERENCE "squared difference"
+#define OWN_STATE "state"
+#define OWN_STEP "step"
+#define OWN_TABLE "table"
 
 enum {
     ONNX_FLOAT = 1,
@@ -14,6 +24,7 @@ enum {
     ONNX_INT32 = 6,
     ONNX_INT64 = 7,
     ONNX_BOOL = 9,
+    ONNX_FLOAT16 = 10,
     ONNX_DOUBLE = 11
 };
 
@@ -37,6 +48,15 @@ static inline layout layout_inverse(const int *axes, int rank) {
     layout result = SAME_LAYOUT;
     invert_order(axes, rank, result.axes);
     return result;
+}
+
+/* ONNX orders an LSTM's gates input, output, forget, candidate, and its peepholes likewise. */
+static inline int32_t onnx_gate(int32_t cell, int32_t gate) {
+    return cell == TRT_LSTM && gate ? gate % 3 + 1 : gate;
+}
+
+static inline int32_t onnx_peephole(int32_t peephole) {
+    return (3 - peephole) % 3;
 }
 
 #define MOST_MODEL_BYTES (512 << 20)

@@ -1,4 +1,4 @@
-/* ONNX operators that pick positions along axes: Gather, Slice, Split and Resize. */
+/* ONNX operators that pick positions along axes. */
 #include <math.h>
 
 #include "formats/onnx/reader.h"
@@ -8,7 +8,7 @@ static tempr_status start_picking(onnx_reader *r, composer *c, shape *of) {
     TRY(onnx_activation(r, 0, &r->result));
     r->result.dequantized = false;
     r->result.is_unsigned = r->is_unsigned;
-    *c = (composer){r->ctx, r->graph, &r->result.tensor};
+    *c = on_result(r);
     *of = onnx_shape(r, &r->result);
     return TEMPR_OK;
 }
@@ -16,10 +16,9 @@ static tempr_status start_picking(onnx_reader *r, composer *c, shape *of) {
 tempr_status read_positions(onnx_reader *r, int32_t length, positions *p) {
     const constant *c;
     TRY(onnx_constant(r, input_name(r->at, 1), &c));
-    if (!c || c->shape.rank > 1 || !type_is_integer(c->type))
-        return FAIL(r->ctx, TEMPR_UNSUPPORTED,
-                    "its positions are not one integer, or one list of them");
-    *p = (positions){.count = (int32_t)shape_count(&c->shape), .is_scalar = c->shape.rank == 0};
+    if (!c || !type_is_integer(c->type))
+        return FAIL(r->ctx, TEMPR_BAD_MODEL, "its positions are not integers");
+    *p = (positions){.count = (int32_t)shape_count(&c->shape), .shape = c->shape};
     NEW(&r->ctx->scratch, p->items, p->count);
     for (int32_t i = 0; i < p->count; i++) {
         const double position = element_get(c->data, c->type, (size_t)i);
@@ -31,19 +30,30 @@ tempr_status read_positions(onnx_reader *r, int32_t length, positions *p) {
     return TEMPR_OK;
 }
 
+full_shape gathered_shape(full_shape of, int axis, const positions *p) {
+    full_shape to = {0};
+    for (int i = 0; i < of.rank; i++)
+        for (int j = 0; j < (i == axis ? p->shape.rank : 1); j++)
+            to.dims[to.rank++] = i == axis ? p->shape.dims[j] : of.dims[i];
+    return to;
+}
+
+static tempr_status reshape_result(onnx_reader *r, full_shape to) {
+    return regroup(r, &r->result, to, batch_axis_after(r, &r->result, to));
+}
+
 tempr_status import_gather(onnx_reader *r) {
     composer c;
     shape of;
     positions picked;
     int axis;
     TRY(start_picking(r, &c, &of));
-    TRY(onnx_axis(r, integer_attribute(r->at, "axis", 0), of.rank, &axis));
+    const full_shape whole = full_shape_of(r, &r->result);
+    const int named = (int)integer_attribute(r->at, "axis", 0);
+    TRY(onnx_axis(r, named, of.rank, &axis));
     TRY(read_positions(r, of.dims[axis], &picked));
     TRY(compose_gather(c, r->result.layout.axes[axis], picked.items, picked.count));
-    if (!picked.is_scalar)
-        return TEMPR_OK;
-    TRY(arrange(r, &r->result, SAME_LAYOUT));
-    return graph_reshape(r->ctx, r->graph, c.value, shape_without_axis(&of, axis));
+    return reshape_result(r, gathered_shape(whole, (named + whole.rank) % whole.rank, &picked));
 }
 
 tempr_status read_slices(onnx_reader *r, slice_list *slices) {
@@ -71,7 +81,8 @@ tempr_status import_slice(onnx_reader *r) {
     TRY(read_slices(r, &slices));
     for (int i = 0, axis; i < slices.count; i++) {
         const slice s = slices.items[i];
-        if (slices.axes[i] == 0 && s.start == 0 && s.end >= r->batch && s.step == 1)
+        if (is_batch_axis(r, slices.axes[i], of.rank) && s.start == 0 && s.end >= r->batch &&
+            s.step == 1)
             continue;
         TRY(onnx_axis(r, slices.axes[i], of.rank, &axis));
         TRY(compose_slice(c, r->result.layout.axes[axis], s));
@@ -147,14 +158,14 @@ tempr_status import_resize(onnx_reader *r) {
                                      listed ? listed->floats : NULL};
     const bool by_size = sizes && shape_count(&sizes->shape);
     const constant *given = by_size ? sizes : scales ? scales : &from_attribute;
-    const int count = axes.count ? axes.count : of.rank + 1;
+    const int count = axes.count ? axes.count : full_rank(r, of.rank);
     if (shape_count(&given->shape) != (size_t)count)
         return FAIL(r->ctx, TEMPR_BAD_MODEL, "it lacks a scale or size for each axis");
     for (int i = 0, axis; i < count; i++) {
         const double value = element_get(given->data, given->type, (size_t)i);
         const int named = axes.count ? axes.items[i] : i;
         resizing rule;
-        if (named == 0 && value == (by_size ? (double)r->batch : 1))
+        if (is_batch_axis(r, named, of.rank) && value == (by_size ? (double)r->batch : 1))
             continue;
         TRY(onnx_axis(r, named, of.rank, &axis));
         const int32_t in = of.dims[axis];
@@ -164,4 +175,40 @@ tempr_status import_resize(onnx_reader *r) {
             TRY(compose_resize(c, r->result.layout.axes[axis], rule));
     }
     return TEMPR_OK;
+}
+
+/* Tile gives how often each axis repeats, and Expand the length that an axis of one grows to. */
+tempr_status import_repeat(onnx_reader *r) {
+    const bool expands = is_op(r->at, "Expand");
+    integer_list listed;
+    composer c;
+    shape of;
+    TRY(start_picking(r, &c, &of));
+    TRY(read_integers(r, "lengths", 1, &listed));
+    full_shape whole = full_shape_of(r, &r->result);
+    whole = full_shape_extended(whole, MAX(whole.rank, listed.count));
+    TRY(reshape_result(r, whole));
+    r->batch_axis = r->result.batch_axis;
+    for (int i = 0, axis; i < listed.count; i++) {
+        const int named = whole.rank - listed.count + i;
+        if (listed.items[i] == 1 || (expands && listed.items[i] == whole.dims[named]))
+            continue;
+        if (expands && whole.dims[named] != 1)
+            return FAIL(r->ctx, TEMPR_BAD_MODEL, "it cannot stretch an axis of %d",
+                        whole.dims[named]);
+        TRY(onnx_axis(r, named, composed(c).shape.rank, &axis));
+        TRY(compose_tile(c, r->result.layout.axes[axis], listed.items[i]));
+    }
+    return TEMPR_OK;
+}
+
+/* DepthToSpace and SpaceToDepth. */
+tempr_status import_blocks(onnx_reader *r) {
+    composer c;
+    shape of;
+    TRY(start_picking(r, &c, &of));
+    TRY(put_batch_at(r, &r->result, 0));
+    TRY(store_last(r, 1, &r->result));
+    return compose_blocks(c, (int32_t)integer_attribute(r->at, "blocksize", 0),
+                          is_op(r->at, "DepthToSpace"), text_attribute_is(r->at, "mode", "CRD"));
 }

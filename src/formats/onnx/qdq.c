@@ -60,7 +60,7 @@ static tempr_status read_channels(onnx_reader *r, constant *c, size_t *run) {
     return TEMPR_OK;
 }
 
-static float scale_at(const constant *c, size_t channel) {
+float scale_at(const constant *c, size_t channel) {
     return ((const float *)c->scale->data)[channel % shape_count(&c->scale->shape)];
 }
 
@@ -129,12 +129,8 @@ tempr_status import_dequantize(onnx_reader *r) {
         return FAIL(r->ctx, TEMPR_BAD_MODEL, "its input is not quantised");
     TRY(read_quantized_format(r, r->at, in.is_unsigned, &r->format));
     r->result = in;
-    if (!format_equal(stored.format, r->format)) { /* the same bytes under another scale */
-        r->node = (node){&op_reshape, {in.tensor}, 1, .target = stored.shape};
-        TRY(finish_node(r, in.layout));
-    }
     r->result.dequantized = true;
-    return TEMPR_OK;
+    return graph_reinterpret(r->ctx, r->graph, &r->result.tensor, r->format);
 }
 
 tempr_status import_quantize(onnx_reader *r) {
@@ -142,9 +138,14 @@ tempr_status import_quantize(onnx_reader *r) {
     TRY(onnx_find(r, input_name(r->at, 0), &in));
     if (in.constant)
         return FAIL(r->ctx, TEMPR_UNSUPPORTED, "its scale is computed, not stored");
+    TRY(read_quantize_node(r, r->at));
+    r->batch_axis = in.batch_axis;
+    if (in.dequantized && format_equal(r->graph->tensors[in.tensor].format, r->format)) {
+        start_result(r, in.tensor, in.layout);
+        return TEMPR_OK;
+    }
     if (r->graph->rounding != ROUNDING_TFLM)
         TRY(dequantize_now(r, &in));
-    TRY(read_quantize_node(r, r->at));
     r->node = (node){&op_quantize, {in.tensor}, 1};
     return finish_node(r, in.layout);
 }
@@ -161,14 +162,24 @@ static bool is_centred(const constant *c) {
     return true;
 }
 
+static bool has_scales_along(const constant *c, int axis) {
+    return c->shape.rank > axis && (shape_count(&c->scale->shape) == 1 || c->axis == axis);
+}
+
+bool has_int8_weights(const constant *c, int axis) {
+    return c->stored && c->stored->type == TEMPR_INT8 && is_centred(c) &&
+           has_scales_along(c, axis) &&
+           (shape_count(&c->scale->shape) > 1 || (isnormal(scale_at(c, 0)) && scale_at(c, 0) > 0));
+}
+
 static tempr_status linear_fits_int8(onnx_reader *r, float in_scale, const char *bias_name,
                                      bool *fits) {
     const constant *weights, *bias;
     TRY(onnx_constant(r, input_name(r->at, 1), &weights));
     TRY(onnx_constant(r, bias_name, &bias));
     const int axis = r->op == &op_dense && !integer_attribute(r->at, "transB", 0);
-    *fits = is_stored_int8(weights) && is_centred(weights) && weights->shape.rank > axis &&
-            (shape_count(&weights->scale->shape) == 1 || weights->axis == axis) &&
+    *fits = is_stored_int8(weights) && has_scales_along(weights, axis) &&
+            (is_centred(weights) || shape_count(&weights->scale->shape) == 1) &&
             float_attribute(r->at, "alpha", 1) == 1 && float_attribute(r->at, "beta", 1) == 1;
     if (!*fits || !bias)
         return TEMPR_OK;
@@ -186,7 +197,9 @@ static tempr_status operands_fit_int8(onnx_reader *r, const char *bias_name, boo
     const bool any_fuses = r->graph->rounding == ROUNDING_TFLM;
     const bool moves = kind->quantization == QUANTIZE_AS_INPUT && kind != &op_average_pool;
     const size_t operands = kind == &op_concat || kind->inputs == 2 ? r->at->n_input : 1;
-    *fits = (any_fuses || moves || kind->macs) && kind->quantization != QUANTIZE_NEVER;
+    *fits = (any_fuses || moves || kind->macs) &&
+            (kind->quantization != QUANTIZE_NEVER || kind->has_int8_form) &&
+            !(kind->inputs == 2 && (operands != 2 || is_op(r->at, "Mean")));
     for (size_t i = 0; *fits && i < operands; i++) {
         onnx_value in;
         TRY(onnx_find(r, input_name(r->at, i), &in));

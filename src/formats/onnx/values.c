@@ -24,7 +24,8 @@ tempr_status type_from_code(onnx_reader *r, int code, tempr_type *type) {
 
 static tempr_status decode_shape(onnx_reader *r, const Onnx__Tensor *source, constant *c) {
     const size_t first = source->n_dims == MAX_RANK + 1 && source->dims[0] == 1;
-    TRY(type_from_code(r, source->data_type, &c->type));
+    TRY(type_from_code(r, source->data_type == ONNX_FLOAT16 ? ONNX_FLOAT : source->data_type,
+                       &c->type));
     if (source->n_dims - first > MAX_RANK)
         return FAIL(r->ctx, TEMPR_UNSUPPORTED, "a constant has %zu axes", source->n_dims);
     for (size_t i = first; i < source->n_dims; i++)
@@ -35,12 +36,26 @@ static tempr_status decode_shape(onnx_reader *r, const Onnx__Tensor *source, con
     return TEMPR_OK;
 }
 
+static tempr_status widen_halves(onnx_reader *r, const Onnx__Tensor *source, constant *c) {
+    const size_t count = shape_count(&c->shape);
+    float *values;
+    NEW(&r->ctx->scratch, values, count);
+    for (size_t i = 0; i < count; i++)
+        values[i] =
+            float_from_half(source->has_raw_data ? ((const uint16_t *)source->raw_data.data)[i]
+                                                 : (uint16_t)source->int32_data[i]);
+    c->data = values;
+    return TEMPR_OK;
+}
+
 tempr_status decode_tensor(onnx_reader *r, const Onnx__Tensor *source, const constant **decoded) {
+    const bool halves = source->data_type == ONNX_FLOAT16;
     constant *c;
     NEW(&r->ctx->scratch, c, 1);
     TRY(decode_shape(r, source, c));
-    const size_t count = shape_count(&c->shape), size = type_size(c->type);
-    const size_t listed = c->type == TEMPR_FLOAT32   ? source->n_float_data
+    const size_t count = shape_count(&c->shape), size = halves ? 2 : type_size(c->type);
+    const size_t listed = halves                     ? source->n_int32_data
+                          : c->type == TEMPR_FLOAT32 ? source->n_float_data
                           : c->type == TEMPR_FLOAT64 ? source->n_double_data
                           : c->type == TEMPR_INT64   ? source->n_int64_data
                                                      : source->n_int32_data;
@@ -52,7 +67,9 @@ tempr_status decode_tensor(onnx_reader *r, const Onnx__Tensor *source, const con
               : c->type == TEMPR_FLOAT64 ? (const void *)source->double_data
               : c->type == TEMPR_INT64   ? (const void *)source->int64_data
                                          : (const void *)source->int32_data;
-    if (count && (source->has_raw_data || size > 1)) {
+    if (halves)
+        TRY(widen_halves(r, source, c));
+    if (halves || (count && (source->has_raw_data || size > 1))) {
         *decoded = c;
         return TEMPR_OK;
     }
@@ -102,8 +119,14 @@ tempr_status dequantize_now(onnx_reader *r, onnx_value *value) {
 
 tempr_status onnx_activation(onnx_reader *r, size_t position, onnx_value *value) {
     TRY(onnx_find(r, input_name(r->at, position), value));
-    if (value->constant)
-        return FAIL(r->ctx, TEMPR_UNSUPPORTED, "its data input is a constant");
+    const constant *c = value->constant;
+    if (c) {
+        *value = (onnx_value){.layout = SAME_LAYOUT, .batch_axis = NO_BATCH};
+        TRY(add_onnx_constant(r, c, c->shape, value->layout.axes, &value->tensor));
+    }
+    if (r->without_batch)
+        TRY(put_batch_at(r, value, NO_BATCH));
+    r->batch_axis = value->batch_axis;
     if (r->in_int8)
         return TEMPR_OK;
     TRY(dequantize_now(r, value));
@@ -115,29 +138,49 @@ tempr_status onnx_activation(onnx_reader *r, size_t position, onnx_value *value)
     return TEMPR_OK;
 }
 
-shape onnx_shape(const onnx_reader *r, const onnx_value *value) {
-    return shape_permuted(&r->graph->tensors[value->tensor].shape, value->layout.axes);
+tempr_status store_last(onnx_reader *r, int64_t axis, onnx_value *in) {
+    int own;
+    const int rank = onnx_shape(r, in).rank;
+    TRY(onnx_axis(r, axis, rank, &own));
+    TRY(arrange(r, in, layout_ending_with(own, rank)));
+    r->node.inputs[0] = in->tensor;
+    return TEMPR_OK;
 }
 
-tempr_status arrange(onnx_reader *r, onnx_value *value, layout wanted) {
-    int order[MAX_RANK] = {0};
-    for (int i = 0; i < r->graph->tensors[value->tensor].shape.rank; i++)
-        order[wanted.axes[i]] = value->layout.axes[i];
-    value->layout = wanted;
-    return graph_transpose(r->ctx, r->graph, &value->tensor, order);
+void start_result(onnx_reader *r, int value, layout result_layout) {
+    r->result = (onnx_value){.tensor = value,
+                             .layout = result_layout,
+                             .batch_axis = r->batch_axis,
+                             .is_unsigned = r->is_unsigned};
+}
+
+tempr_status finish_node(onnx_reader *r, layout result_layout) {
+    start_result(r, 0, result_layout);
+    return graph_add(r->ctx, r->graph, r->node, r->format, &r->result.tensor);
+}
+
+tempr_status define_value(onnx_reader *r, const char *name, onnx_value value) {
+    value.name = name;
+    APPEND(&r->ctx->scratch, r->values, r->value_count, value);
+    return TEMPR_OK;
+}
+
+bool holds_number(const constant *c, double number) {
+    return c && shape_count(&c->shape) == 1 && element_get(c->data, c->type, 0) == number;
 }
 
 tempr_status add_onnx_constant(onnx_reader *r, const constant *c, shape of, const int *order,
                                int *value) {
-    const constant *source = r->in_int8 ? c->stored : c;
+    const bool stays_int8 = r->in_int8 && c->stored && type_size(c->stored->type) == 1;
+    const constant *source = stays_int8 ? c->stored : c;
     const size_t count = shape_count(&of), size = type_size(source->type);
     const uint8_t flip = source->type == TEMPR_UINT8 ? 0x80 : 0;
     number_format format = FLOAT_FORMAT;
     if (c->type != TEMPR_FLOAT32 || count == 0)
         return FAIL(r->ctx, TEMPR_UNSUPPORTED, "a constant is empty, or %s and not float32",
                     type_name(c->type));
-    const bool per_channel = r->in_int8 && shape_count(&c->scale->shape) > 1;
-    if (r->in_int8)
+    const bool per_channel = stays_int8 && shape_count(&c->scale->shape) > 1;
+    if (stays_int8)
         format = (number_format){
             TEMPR_INT8, per_channel ? 1 : *(const float *)c->scale->data,
             (c->zero ? (int32_t)element_get(c->zero->data, c->zero->type, 0) : 0) - flip};
@@ -171,9 +214,13 @@ float float_attribute(const Onnx__Node *n, const char *name, float fallback) {
     return found ? found->f : fallback;
 }
 
+bool text_is(ProtobufCBinaryData given, const char *text) {
+    return given.len == strlen(text) && strncasecmp((const char *)given.data, text, given.len) == 0;
+}
+
 bool text_attribute_is(const Onnx__Node *n, const char *name, const char *text) {
     const Onnx__Attribute *found = attribute(n, name);
-    return found && found->s.len == strlen(text) && memcmp(found->s.data, text, found->s.len) == 0;
+    return found && text_is(found->s, text);
 }
 
 tempr_status read_integers(onnx_reader *r, const char *name, size_t position, integer_list *list) {
@@ -192,17 +239,18 @@ tempr_status read_integers(onnx_reader *r, const char *name, size_t position, in
     return TEMPR_OK;
 }
 
-tempr_status onnx_axis(onnx_reader *r, int64_t axis, int rank, int *own) {
-    if (axis < -rank - 1 || axis > rank)
-        return FAIL(r->ctx, TEMPR_BAD_MODEL, "axis %d is out of range", (int)axis);
-    *own = (int)(axis < 0 ? axis + rank : axis - 1);
-    return *own >= 0 ? TEMPR_OK : FAIL(r->ctx, TEMPR_UNSUPPORTED, "it works across the batch");
+const Onnx__Node *producer_of(const onnx_reader *r, const char *name) {
+    for (size_t i = 0; *name && i < r->source->n_node; i++)
+        for (size_t j = 0; j < r->source->node[i]->n_output; j++)
+            if (strcmp(r->source->node[i]->output[j], name) == 0)
+                return r->source->node[i];
+    return NULL;
 }
 
 const Onnx__Node *only_reader(const onnx_reader *r, const char *name) {
     const Onnx__Node *reader = NULL;
     for (size_t i = 0; i < r->source->n_output; i++)
-        if (r->source->output[i]->name && strcmp(r->source->output[i]->name, name) == 0)
+        if (strcmp(r->source->output[i]->name, name) == 0)
             return NULL;
     for (size_t i = 0; i < r->source->n_node; i++)
         for (size_t j = 0; j < r->source->node[i]->n_input; j++)

@@ -1,111 +1,17 @@
 /* Writes a graph as ONNX. An int8 operator becomes its float form between DequantizeLinear and
  * QuantizeLinear, holding the very scales that give its multipliers back on reading. */
-#include "formats/onnx/builder.h"
-#include "formats/onnx/onnx.h"
-#include "graph/op.h"
+#include "formats/onnx/writer.h"
 #include "graph/scale.h"
 
 #define OPSET 17
 #define IR_VERSION 8
 
-typedef struct {
-    const char *name;
-    layout layout;
-} written;
-
-typedef struct {
-    onnx_builder b;
-    const graph *graph;
-    written *values;
-} writer;
-
-static const char *build_scalar(writer *w, float value) {
-    return build_constant(&w->b, (shape){0}, TEMPR_FLOAT32, &value);
-}
-
-static const char *convert(writer *w, const char *type, const char *name, number_format format) {
-    const char *scale = build_scalar(w, format.scale);
-    return BUILD(&w->b, type, name, scale,
-                 build_constant(&w->b, (shape){0}, TEMPR_INT8, &(int8_t){(int8_t)format.zero}));
-}
-
-static const char *as_real(writer *w, const char *name, number_format format) {
-    return format.type == TEMPR_INT8 ? convert(w, "DequantizeLinear", name, format) : name;
-}
-
-static const char *rearranged(writer *w, written value, int rank, layout wanted) {
-    const layout place = layout_inverse(value.layout.axes, rank);
-    int64_t order[MAX_RANK + 1] = {0};
-    bool moves = false;
-    for (int i = 0; i < rank; i++)
-        moves |= (order[i + 1] = place.axes[wanted.axes[i]] + 1) != i + 1;
-    if (!moves)
-        return value.name;
-    const char *name = BUILD(&w->b, "Transpose", value.name);
-    build_list_attribute(&w->b, "perm", order, rank + 1);
-    return name;
-}
-
-static const char *reshaped(writer *w, const char *name, shape target) {
-    int64_t dims[MAX_RANK + 1] = {-1};
-    for (int i = 0; i < target.rank; i++)
-        dims[i + 1] = target.dims[i];
-    return BUILD(&w->b, "Reshape", name, build_integers(&w->b, dims, target.rank + 1));
-}
-
-static const char *permuted_constant(writer *w, const tensor *t, shape of, const int *order,
-                                     shape result) {
-    void *moved = arena_alloc(w->b.memory, tensor_bytes(t), 1);
-    if (moved)
-        permute_array(moved, t->data, &of, order, type_size(t->format.type));
-    return build_constant(&w->b, result, t->format.type, moved);
-}
-
-/* An operand in real units, with `rank` axes after the batch. */
-static const char *operand(writer *w, const node *n, int position, int rank, layout wanted) {
-    const tensor *t = input_of(w->graph, n, position);
-    const shape extended = shape_extended(&t->shape, rank);
-    written value = w->values[n->inputs[position]];
-    if (t->data) {
-        shape result = shape_permuted(&extended, wanted.axes);
-        if (n->op == &op_concat && rank < MAX_RANK)
-            result = shape_extended(&result, rank + 1);
-        return as_real(w, permuted_constant(w, t, extended, wanted.axes, result), t->format);
-    }
-    if (t->shape.rank < rank)
-        value = (written){reshaped(w, rearranged(w, value, t->shape.rank, SAME_LAYOUT), extended),
-                          SAME_LAYOUT};
-    return as_real(w, rearranged(w, value, rank, wanted), t->format);
-}
-
-static const char *first_operand(writer *w, const node *n, layout wanted) {
-    return operand(w, n, 0, input_of(w->graph, n, 0)->shape.rank, wanted);
-}
-
-/* Weights or a bias, whose scales are the weights' times `factor`. */
-static const char *real_parameter(writer *w, const node *n, const char *name, tempr_type type,
-                                  float factor, int axis) {
-    const tensor *weights = input_of(w->graph, n, 1);
-    if (type == TEMPR_FLOAT32)
-        return name;
-    const int32_t count = weights->scales ? shape_last(&weights->shape) : 1;
-    const shape of = {weights->scales != NULL, {count}};
-    float *scales = arena_alloc(w->b.memory, (size_t)count, sizeof(float));
-    for (int32_t c = 0; scales && c < count; c++)
-        scales[c] = factor * channel_scale(weights, c);
-    const char *scale = build_constant(&w->b, of, TEMPR_FLOAT32, scales);
-    const char *zero = build_constant(&w->b, of, type, arena_alloc(w->b.memory, (size_t)count, 4));
-    name = BUILD(&w->b, "DequantizeLinear", name, scale, zero);
-    if (weights->scales)
-        build_integer_attribute(&w->b, "axis", axis);
-    return name;
-}
-
 static const char *real_bias(writer *w, const node *n) {
     const tensor *bias = input_of(w->graph, n, 2);
     const char *name =
         build_constant(&w->b, (shape){1, {n->window.out_c}}, bias->format.type, bias->data);
-    return real_parameter(w, n, name, bias->format.type, input_of(w->graph, n, 0)->format.scale, 0);
+    return real_parameter(w, input_of(w->graph, n, 1), name, bias->format.type,
+                          input_of(w->graph, n, 0)->format.scale, 0);
 }
 
 static void window_attributes(writer *w, const node *n, int axes) {
@@ -134,12 +40,15 @@ static written write_windowed(writer *w, const node *n, const char *type) {
         shape of = shape_permuted(&weights->shape, order);
         of.dims[rank] = of.dims[3];
         of.rank = rank + 1;
-        inputs[1] = real_parameter(w, n, permuted_constant(w, weights, weights->shape, order, of),
-                                   weights->format.type, 1, 0);
+        inputs[1] =
+            real_parameter(w, weights, permuted_constant(w, weights, weights->shape, order, of),
+                           weights->format.type, 1, 0);
         inputs[2] = real_bias(w, n);
     }
     const char *name = build_node(&w->b, type, inputs);
     window_attributes(w, n, rank - 1);
+    if (n->was_unsigned)
+        annotate(w, json_pack("{si}", "was_unsigned", 1));
     return (written){name, channels_first};
 }
 
@@ -147,7 +56,7 @@ static written write_dense(writer *w, const node *n, const char *type) {
     const tensor *t = input_of(w->graph, n, 1);
     const char *in = first_operand(w, n, SAME_LAYOUT), *bias = real_bias(w, n);
     const char *weights = real_parameter(
-        w, n, build_constant(&w->b, t->shape, t->format.type, t->data), t->format.type, 1, 1);
+        w, t, build_constant(&w->b, t->shape, t->format.type, t->data), t->format.type, 1, 1);
     if (input_of(w->graph, n, 0)->shape.rank == 1)
         return (written){BUILD(&w->b, type, in, weights, bias), SAME_LAYOUT};
     return (written){BUILD(&w->b, "Add", BUILD(&w->b, "MatMul", in, weights), bias), SAME_LAYOUT};
@@ -168,7 +77,7 @@ static written write_mean(writer *w, const node *n, const char *type) {
 }
 
 /* Operators that work in any layout. */
-static written write_in_place(writer *w, const node *n, const char *type) {
+written write_in_place(writer *w, const node *n, const char *type) {
     const tensor *first = input_of(w->graph, n, 0);
     const int rank = output_of(w->graph, n)->shape.rank;
     const layout shared =
@@ -198,14 +107,6 @@ static written write_softmax(writer *w, const node *n, const char *type) {
     if (n->amount != 1)
         name = BUILD(&w->b, "Mul", name, build_scalar(w, n->amount));
     return (written){BUILD(&w->b, type, name), SAME_LAYOUT};
-}
-
-static written write_signed_log(writer *w, const node *n, const char *type) {
-    written value = write_in_place(w, n, NULL);
-    const char *sign = BUILD(&w->b, "Sign", value.name), *size = BUILD(&w->b, "Abs", value.name);
-    size = BUILD(&w->b, "Add", size, build_scalar(w, 1));
-    value.name = BUILD(&w->b, "Mul", sign, BUILD(&w->b, type, size));
-    return value;
 }
 
 /* Works on the stored values. A change of scale shows in the next DequantizeLinear. */
@@ -251,7 +152,14 @@ static const struct {
     {&op_log, "Log", write_in_place},
     {&op_sqrt, "Sqrt", write_in_place},
     {&op_softplus, "Softplus", write_in_place},
-    {&op_signed_log, "Log", write_signed_log},
+    {&op_maximum, "Max", write_in_place},
+    {&op_minimum, "Min", write_in_place},
+    {&op_prelu, "PRelu", write_in_place},
+    {&op_signed_log, OWN_SIGNED_LOG, write_signed_log},
+    {&op_step, OWN_STEP, write_step},
+    {&op_squared_difference, OWN_SQUARED_DIFFERENCE, write_squared_difference},
+    {&op_table, OWN_TABLE, write_table},
+    {&op_dynamic_round, OWN_DYNAMIC_ROUND, write_dynamic_round},
     {&op_log_softmax, "LogSoftmax", write_softmax},
     {&op_concat, "Concat", write_in_place},
     {&op_pad, "Pad", write_in_place},
@@ -265,6 +173,8 @@ static const struct {
 static written write_node(writer *w, const node *n) {
     const tensor *out = output_of(w->graph, n);
     size_t form = 0;
+    if (n->op == &op_recurrent)
+        return write_recurrent(w, n);
     while (forms[form].op != n->op)
         if (++form == COUNT_OF(forms))
             return write_view(w, n);
@@ -280,29 +190,22 @@ static written write_node(writer *w, const node *n) {
     return value;
 }
 
+/* Neither Concat nor a recurrent layer repeats a constant operand along the batch. */
+static bool needs_one_sample(const graph *g) {
+    for (const node *n = g->nodes; n < g->nodes + g->node_count; n++)
+        for (int i = 0; (n->op == &op_concat || n->op == &op_recurrent) && i < n->input_count; i++)
+            if (n->op->roles[i] == ROLE_OPERAND && input_of(g, n, i)->data)
+                return true;
+    return g->state_count > 0;
+}
+
 static void write_graph(writer *w) {
     const graph *g = w->graph;
-    onnx_builder *b = &w->b;
-    /* Concat does not repeat a constant along the batch. */
-    for (const node *n = g->nodes; n < g->nodes + g->node_count; n++)
-        b->one_sample |= n->op == &op_concat && node_cost(g, n).parameters;
-    for (size_t i = 0; i < g->inputs.count; i++) {
-        const tensor *t = &g->tensors[g->inputs.items[i]];
-        w->values[g->inputs.items[i]] = (written){t->name, SAME_LAYOUT};
-        build_port(b, false, t->name, t->shape, t->format.type);
-    }
+    w->b.one_sample = needs_one_sample(g);
+    write_inputs(w);
     for (const node *n = g->nodes; n < g->nodes + g->node_count; n++)
         w->values[n->output] = write_node(w, n);
-    for (size_t i = 0; i < g->outputs.count; i++) {
-        const tensor *t = &g->tensors[g->outputs.items[i]];
-        const char *name =
-            rearranged(w, w->values[g->outputs.items[i]], t->shape.rank, SAME_LAYOUT);
-        if (g->outputs.count > 1)
-            BUILD(b, "Identity", name);
-        if (!b->failed && b->graph.n_node)
-            b->graph.node[b->graph.n_node - 1]->output[0] = (char *)t->name;
-        build_port(b, true, t->name, t->shape, t->format.type);
-    }
+    write_outputs(w);
 }
 
 tempr_status onnx_write(tempr_context *ctx, const tempr_model *model, byte_span *bytes) {

@@ -188,7 +188,7 @@ static tempr_status import_reduce(tflite_reader *r, tflite_call *call) {
 static tempr_status import_sloped_relu(tflite_reader *r, tflite_call *call) {
     int slopes;
     TRY(tflite_operand(r, flat_integer_at(call->inputs, 1), &slopes));
-    return compose_prelu(tflite_composer(r, call), slopes);
+    return compose_binary(tflite_composer(r, call), &op_prelu, slopes);
 }
 
 static tempr_status import_gelu(tflite_reader *r, tflite_call *call) {

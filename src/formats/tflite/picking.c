@@ -85,7 +85,7 @@ tempr_status import_mirror_pad(tflite_reader *r, tflite_call *call) {
         if (pairs.items[2 * i] || pairs.items[2 * i + 1]) {
             TRY(tflite_axis(r, call, i, &own));
             TRY(compose_edge_pad(tflite_composer(r, call), own, pairs.items[2 * i],
-                                 pairs.items[2 * i + 1], true));
+                                 pairs.items[2 * i + 1], EDGE_MIRROR));
         }
     return TEMPR_OK;
 }
