@@ -36,6 +36,8 @@ static tempr_status add_tensor(tempr_context *ctx, graph *g, shape of, number_fo
                     format.scale);
     if (format.zero < INT8_MIN || format.zero > INT8_MAX)
         return FAIL(ctx, TEMPR_BAD_MODEL, "zero point %d is outside int8", format.zero);
+    if (g->tensor_count == 16 * MAX_NODES)
+        return FAIL(ctx, TEMPR_UNSUPPORTED, "the model has over %d tensors", 16 * MAX_NODES);
     *added = (int)g->tensor_count;
     APPEND(g->memory, g->tensors, g->tensor_count, ((tensor){.shape = of, .format = format}));
     return TEMPR_OK;
@@ -60,6 +62,9 @@ tempr_status graph_add_constant(tempr_context *ctx, graph *g, shape of, number_f
                                 const void *data, int *added) {
     TRY(add_tensor(ctx, g, of, format, added));
     tensor *t = &g->tensors[*added];
+    if ((g->stored_bytes += tensor_bytes(t)) > MAX_STORED_BYTES)
+        return FAIL(ctx, TEMPR_UNSUPPORTED, "the model's weights come to over %zu MiB",
+                    MAX_STORED_BYTES >> 20);
     ALLOCATE(t->data, data ? arena_copy(g->memory, data, tensor_bytes(t))
                            : arena_alloc(g->memory, tensor_bytes(t), 1));
     return graph_check_finite(ctx, t);

@@ -8,6 +8,7 @@
 
 #define MAX_INPUTS 16
 #define MAX_NODES 4096
+#define MAX_STORED_BYTES ((size_t)1 << 30)
 
 /* Whose arithmetic an int8 model follows. */
 typedef enum { ROUNDING_TFLM, ROUNDING_ONNX } rounding;
@@ -78,7 +79,7 @@ typedef struct {
     graph_state *states;
     size_t state_count;
     rounding rounding;
-    size_t folded_bytes; /* of constants computed so far */
+    size_t stored_bytes, folded_bytes; /* of constants given, and computed, so far */
 } graph;
 
 #define FLOAT_FORMAT ((number_format){TEMPR_FLOAT32, 0, 0})
@@ -150,6 +151,10 @@ static inline float channel_scale(const tensor *weights, int32_t channel) {
 /* The type in which an input or output is given. */
 static inline tempr_type port_type(const tensor *t) {
     return t->is_unsigned ? TEMPR_UINT8 : t->format.type;
+}
+
+static inline int32_t port_zero(const tensor *t) {
+    return t->format.zero + (t->is_unsigned ? 128 : 0);
 }
 
 /* Int8 weights as floats, or NULL when memory runs out. */

@@ -5,8 +5,8 @@
 /* Between the int8 of the graph and the uint8 of a port. */
 static const char *change_sign(writer *w, const char *name, number_format format, bool outwards) {
     const char *scale = build_scalar(w, format.scale);
-    const char *zero =
-        build_constant(&w->b, (shape){0}, TEMPR_UINT8, &(uint8_t){(uint8_t)(format.zero + 128)});
+    const char *zero = build_constant(&w->b, (shape){0}, TEMPR_UINT8,
+                                      &(uint8_t){(uint8_t)(format.zero - INT8_MIN)});
     return outwards ? BUILD(&w->b, "QuantizeLinear", as_real(w, name, format), scale, zero)
                     : convert(w, "QuantizeLinear",
                               BUILD(&w->b, "DequantizeLinear", name, scale, zero), format);

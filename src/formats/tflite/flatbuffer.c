@@ -71,25 +71,21 @@ flat_vector flat_vector_of(flat_table table, int slot, size_t item_bytes) {
     return (flat_vector){table.buffer, at + 4, count, item_bytes};
 }
 
-/* Where an item is stored, or 0. */
-static size_t item_at(flat_vector vector, size_t index) {
+static bool has_item(flat_vector vector, size_t index) {
     vector.buffer->damaged |= index >= vector.count;
-    return index < vector.count ? vector.at + index * vector.item_bytes : 0;
+    return index < vector.count;
 }
 
 flat_table flat_table_at(flat_vector vector, size_t index) {
-    size_t at = item_at(vector, index);
-    return (flat_table){vector.buffer, at ? follow(vector.buffer, at) : 0};
+    return (flat_table){vector.buffer, has_item(vector, index) ? follow(vector.buffer, vector.at + 4 * index) : 0};
 }
 
 int64_t flat_integer_at(flat_vector vector, size_t index) {
-    size_t at = item_at(vector, index);
-    return at ? read_signed(vector.buffer, at, vector.item_bytes) : 0;
+    return has_item(vector, index) ? read_signed(vector.buffer, vector.at + index * vector.item_bytes, vector.item_bytes) : 0;
 }
 
 float flat_float_at(flat_vector vector, size_t index) {
-    size_t at = item_at(vector, index);
-    return at ? read_float(vector.buffer, at) : 0;
+    return has_item(vector, index) ? read_float(vector.buffer, vector.at + 4 * index) : 0;
 }
 
 const void *flat_data(flat_vector vector) {

@@ -1,64 +1,47 @@
 /* From the file's tensors to the graph's. */
 #include "formats/tflite/reader.h"
 
-static tempr_status read_format(tflite_reader *r, flat_table table, file_tensor *t) {
-    const int64_t type = flat_integer(table, TENSOR_TYPE, 1, TYPE_FLOAT32);
-    t->quantization = flat_child(table, TENSOR_QUANTIZATION);
-    t->format = (number_format){type == TYPE_INT8    ? TEMPR_INT8
-                                : type == TYPE_INT32 ? TEMPR_INT32
-                                : type == TYPE_INT64 ? TEMPR_INT64
-                                                     : TEMPR_FLOAT32};
-    if (t->format.type == TEMPR_FLOAT32 && type != TYPE_FLOAT32)
-        return FAIL(r->ctx, TEMPR_UNSUPPORTED, "a tensor is neither float32 nor int8");
-    if (type != TYPE_INT8)
-        return TEMPR_OK;
+int64_t tflite_type(const tflite_reader *r, int64_t index) {
+    return flat_integer(flat_table_at(r->tensors, (size_t)index), TENSOR_TYPE, 1, TYPE_FLOAT32);
+}
+
+static tempr_status read_format(tflite_reader *r, int64_t type, file_tensor *t) {
+    t->is_unsigned = type == TYPE_UINT8;
+    t->format = type == TYPE_INT8 || t->is_unsigned
+                    ? whole_bytes(t->is_unsigned)
+                    : (number_format){type == TYPE_INT32 || type == TYPE_BOOL ? TEMPR_INT32
+                                      : type == TYPE_INT64                    ? TEMPR_INT64
+                                                                              : TEMPR_FLOAT32};
+    if (t->format.type == TEMPR_FLOAT32 && type != TYPE_FLOAT32 && type != TYPE_FLOAT16)
+        return FAIL(r->ctx, TEMPR_UNSUPPORTED, "a tensor is not float32, int8 or uint8");
     const flat_vector scales = flat_vector_of(t->quantization, QUANTIZATION_SCALES, 4);
     const flat_vector zeros = flat_vector_of(t->quantization, QUANTIZATION_ZEROS, 8);
-    if (scales.count == 0)
-        return FAIL(r->ctx, TEMPR_BAD_MODEL, "an int8 tensor has no scale");
+    int64_t zero = 0;
+    if (t->format.type != TEMPR_INT8 || scales.count == 0)
+        return TEMPR_OK;
+    for (size_t i = 0; i < zeros.count && zero == 0; i++)
+        zero = flat_integer_at(zeros, i);
     t->format.scale = scales.count == 1 ? flat_float_at(scales, 0) : 1;
-    for (size_t i = 0; i < zeros.count && t->format.zero == 0; i++) {
-        const int64_t zero = flat_integer_at(zeros, i);
-        t->format.zero = (int32_t)CLAMP(zero, INT32_MIN, INT32_MAX);
-    }
+    t->format.zero += (int32_t)CLAMP(zero, INT16_MIN, INT16_MAX);
     return TEMPR_OK;
 }
 
 tempr_status tflite_describe(tflite_reader *r, int64_t index, file_tensor *t) {
     const flat_table table = flat_table_at(r->tensors, (size_t)index);
     const flat_vector dims = flat_vector_of(table, TENSOR_SHAPE, 4);
-    const size_t buffer = (uint32_t)flat_integer(table, TENSOR_BUFFER, 4, 0);
-    if (r->file.damaged)
+    if (r->file->bytes.damaged)
         return TEMPR_BAD_MODEL;
     if (dims.count > MAX_RANK + 1)
         return FAIL(r->ctx, TEMPR_UNSUPPORTED, "a tensor has %zu axes", dims.count);
-    if (flat_child(table, TENSOR_SPARSITY).at)
-        return FAIL(r->ctx, TEMPR_UNSUPPORTED, "a tensor is stored in sparse form");
-    *t = (file_tensor){.rank = (int)dims.count};
-    for (size_t i = 0; i < dims.count; i++) {
-        const int64_t length = flat_integer_at(dims, i);
+    const tensor_slot *slot = &r->slots[index];
+    *t = (file_tensor){slot->has_dims ? slot->rank : (int)dims.count,
+                       .quantization = flat_child(table, TENSOR_QUANTIZATION)};
+    for (int i = 0; i < t->rank; i++) {
+        const int64_t length = slot->has_dims ? slot->dims[i] : flat_integer_at(dims, (size_t)i);
         t->dims[i] = (int32_t)CLAMP(length, -1, MAX_ELEMENTS + 1);
     }
-    if (buffer)
-        t->data = flat_vector_of(flat_table_at(r->buffers, buffer), 0, 1);
-    if (r->widened[index].bytes.size)
-        t->data = (flat_vector){&r->widened[index], 0, r->widened[index].bytes.size, 1};
-    return read_format(r, table, t);
-}
-
-tempr_status tflite_widen(tflite_reader *r, int64_t from, int64_t to) {
-    const size_t buffer =
-        (uint32_t)flat_integer(flat_table_at(r->tensors, (size_t)from), TENSOR_BUFFER, 4, 0);
-    flat_vector halves = flat_vector_of(flat_table_at(r->buffers, buffer), 0, 1);
-    file_tensor t;
-    float *values;
-    TRY(tflite_describe(r, to, &t));
-    halves = (flat_vector){halves.buffer, halves.at, halves.count / 2, 2};
-    NEW(&r->ctx->scratch, values, halves.count);
-    for (size_t i = 0; i < halves.count; i++)
-        values[i] = float_from_half((uint16_t)flat_integer_at(halves, i));
-    r->widened[to].bytes = (byte_span){(const uint8_t *)values, halves.count * sizeof(float)};
-    return TEMPR_OK;
+    TRY(read_format(r, tflite_type(r, index), t));
+    return tflite_unpack(r, index, t);
 }
 
 static tempr_status trailing_axes(tflite_reader *r, const file_tensor *t, int skipped, shape *of) {
@@ -76,8 +59,13 @@ static tempr_status trailing_axes(tflite_reader *r, const file_tensor *t, int sk
 tempr_status tflite_sample_shape(tflite_reader *r, const file_tensor *t, shape *sample) {
     const bool batched = t->rank > 0 && t->dims[0] == r->batch;
     if (!batched && r->batch != 1)
-        return FAIL(r->ctx, TEMPR_UNSUPPORTED, "it mixes the samples of a batch");
+        return FAIL(r->ctx, TEMPR_UNSUPPORTED,
+                    "it mixes the samples of a batch; export with a batch of one");
     return trailing_axes(r, t, batched, sample);
+}
+
+tempr_status tflite_whole_shape(tflite_reader *r, const file_tensor *t, shape *whole) {
+    return trailing_axes(r, t, 0, whole);
 }
 
 static tempr_status constant_shape(tflite_reader *r, const file_tensor *t, int skipped, shape *of) {
@@ -94,8 +82,10 @@ tempr_status tflite_operand(tflite_reader *r, int64_t index, int *value) {
     file_tensor t;
     shape of;
     TRY(tflite_describe(r, index, &t));
-    if ((*value = r->values[index]) >= 0)
-        return TEMPR_OK;
+    if ((*value = r->slots[index].value) >= 0)
+        return r->graph->tensors[*value].data
+                   ? graph_copy_constant(r->ctx, r->graph, r->graph->tensors[*value], value)
+                   : TEMPR_OK;
     if (t.data.count == 0)
         return FAIL(r->ctx, TEMPR_BAD_MODEL, "it reads tensor %d, which nothing has written",
                     (int)index);
@@ -120,7 +110,7 @@ tempr_status tflite_weights(tflite_reader *r, int64_t index, int rank, const int
     TRY(graph_add_constant(r->ctx, r->graph, shape_permuted(&of, order), t.format, ordered, value));
 
     const flat_vector scales = flat_vector_of(t.quantization, QUANTIZATION_SCALES, 4);
-    if (t.format.type != TEMPR_INT8 || scales.count == 1)
+    if (t.format.type != TEMPR_INT8 || scales.count <= 1)
         return TEMPR_OK;
     if (flat_integer(t.quantization, QUANTIZATION_AXIS, 4, 0) != order[rank - 1] ||
         scales.count != (size_t)of.dims[order[rank - 1]])
@@ -130,19 +120,19 @@ tempr_status tflite_weights(tflite_reader *r, int64_t index, int rank, const int
     return TEMPR_OK;
 }
 
-tempr_status tflite_integers(tflite_reader *r, int64_t index, int32_t *values, size_t most,
-                             size_t *count) {
+tempr_status tflite_integers(tflite_reader *r, int64_t index, integers *list) {
     file_tensor t;
-    shape of;
     TRY(tflite_describe(r, index, &t));
-    TRY(constant_shape(r, &t, 0, &of));
-    *count = shape_count(&of);
-    if (*count > most || (t.format.type != TEMPR_INT32 && t.format.type != TEMPR_INT64))
-        return FAIL(r->ctx, TEMPR_BAD_MODEL, "its list of axes or sizes is malformed");
-    const flat_vector items = {t.data.buffer, t.data.at, *count, type_size(t.format.type)};
-    for (size_t i = 0; i < *count; i++) {
+    const size_t size = type_size(t.format.type);
+    const flat_vector items = {t.data.buffer, 0, t.data.count / size, size};
+    *list = (integers){.count = items.count};
+    if (items.count == 0 || items.count > MOST_INTEGERS ||
+        (t.format.type != TEMPR_INT32 && t.format.type != TEMPR_INT64))
+        return FAIL(r->ctx, TEMPR_UNSUPPORTED,
+                    "its list of axes or sizes is malformed, or is computed from the data");
+    for (size_t i = 0; i < items.count; i++) {
         const int64_t item = flat_integer_at(items, i);
-        values[i] = (int32_t)CLAMP(item, -2 * MAX_ELEMENTS, 2 * MAX_ELEMENTS);
+        list->items[i] = (int32_t)CLAMP(item, -2 * MAX_ELEMENTS, 2 * MAX_ELEMENTS);
     }
     return TEMPR_OK;
 }

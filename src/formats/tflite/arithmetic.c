@@ -1,0 +1,260 @@
+/* TFLite operators that work value by value, or reduce along axes. */
+#include <math.h>
+
+#include "formats/tflite/reader.h"
+#include "graph/scale.h"
+
+static bool in_int8(const tflite_call *call) {
+    return call->output.format.type == TEMPR_INT8;
+}
+
+static tempr_status add_second_operand(tflite_reader *r, tflite_call *call, size_t position) {
+    const int64_t index = input_index(call, position);
+    call->node.input_count = 2;
+    TRY(tflite_operand(r, index, &call->node.inputs[1]));
+    const tensor *other = input_of(r->graph, &call->node, 1);
+    if (r->slots[index].dilation[0] ||
+        (call->dilation[0] && tensor_size(other) != (size_t)shape_last(&other->shape)))
+        return FAIL(r->ctx, TEMPR_UNSUPPORTED, "it stands inside a dilated convolution");
+    return TEMPR_OK;
+}
+
+tempr_status import_fused_binary(tflite_reader *r, tflite_call *call) {
+    TRY(add_second_operand(r, call, 1));
+    return tflite_finish_clamped(r, call, small_option(call, 0));
+}
+
+tempr_status import_plain_binary(tflite_reader *r, tflite_call *call) {
+    TRY(add_second_operand(r, call, 1));
+    /* A maximum or minimum takes stored values as they are. */
+    for (int i = 0; call->node.op->has_int8_form && i < 2; i++)
+        TRY(graph_reinterpret(r->ctx, r->graph, &call->node.inputs[i], call->output.format));
+    return tflite_finish(r, call);
+}
+
+tempr_status import_add_n(tflite_reader *r, tflite_call *call) {
+    for (size_t i = 1; i < call->inputs.count; i++) {
+        call->node.inputs[0] = call->result;
+        TRY(add_second_operand(r, call, i));
+        TRY(tflite_finish(r, call));
+    }
+    return TEMPR_OK;
+}
+
+tempr_status import_relu(tflite_reader *r, tflite_call *call) {
+    return tflite_finish_clamped(r, call, FUSED_RELU);
+}
+
+/* TFLM's ReLU6 clamps in the input's units and never rescales, whatever the output claims. */
+tempr_status import_relu6(tflite_reader *r, tflite_call *call) {
+    TRY(tflite_set_clamp(r, call, FUSED_RELU6));
+    return graph_add(r->ctx, r->graph, call->node,
+                     (call->input.is_unsigned ? call->output : call->input).format, &call->result);
+}
+
+tempr_status import_relu_one(tflite_reader *r, tflite_call *call) {
+    return tflite_finish_clamped(r, call, FUSED_RELU_ONE);
+}
+
+tempr_status import_relu_unit(tflite_reader *r, tflite_call *call) {
+    call->node.clamped = true;
+    call->node.clamp = (bounds){0, 1};
+    return tflite_finish(r, call);
+}
+
+/* Softmax's beta, or a leaky ReLU's alpha. */
+tempr_status import_with_factor(tflite_reader *r, tflite_call *call) {
+    call->node.amount = flat_float(call->options, 0);
+    return tflite_finish(r, call);
+}
+
+tempr_status import_with_factor_one(tflite_reader *r, tflite_call *call) {
+    call->node.amount = 1;
+    return tflite_finish(r, call);
+}
+
+/* A leak of -1. */
+tempr_status import_absolute(tflite_reader *r, tflite_call *call) {
+    call->node.amount = -1;
+    return tflite_finish(r, call);
+}
+
+tempr_status import_negation(tflite_reader *r, tflite_call *call) {
+    return compose_scalar(tflite_composer(r, call), &op_mul, -1);
+}
+
+tempr_status import_square(tflite_reader *r, tflite_call *call) {
+    return compose_power(tflite_composer(r, call), 2);
+}
+
+tempr_status import_pow(tflite_reader *r, tflite_call *call) {
+    TRY(add_second_operand(r, call, 1));
+    const tensor *exponent = input_of(r->graph, &call->node, 1);
+    if (!exponent->data || tensor_size(exponent) != 1 || exponent->format.type != TEMPR_FLOAT32)
+        return FAIL(r->ctx, TEMPR_UNSUPPORTED, "its exponent is not one stored number");
+    return compose_power(tflite_composer(r, call), *(const float *)exponent->data);
+}
+
+static tempr_status add_table(tflite_reader *r, tflite_call *call, const int8_t *table) {
+    call->node.op = &op_table;
+    call->node.table = table;
+    return tflite_finish(r, call);
+}
+
+/* As TFLite fills its tables. */
+static tempr_status tabulate(tflite_reader *r, tflite_call *call, float (*function)(float)) {
+    const number_format in = call->input.format, out = call->output.format;
+    int8_t table[256];
+    for (int32_t stored = INT8_MIN; stored <= INT8_MAX; stored++)
+        table[stored - INT8_MIN] = trt_clamp_i8(
+            trt_round(function(in.scale * (float)(stored - in.zero)) * (1 / out.scale), false) +
+                out.zero,
+            INT8_MIN, INT8_MAX);
+    return add_table(r, call, table);
+}
+
+static float logistic(float x) {
+    return 1 / (1 + expf(-x));
+}
+
+tempr_status import_function(tflite_reader *r, tflite_call *call) {
+    const op *kind = call->node.op;
+    const bool squashes = kind == &op_sigmoid || kind == &op_tanh;
+    if (!in_int8(call) || (squashes && !call->input.is_unsigned))
+        return tflite_finish(r, call);
+    return tabulate(r, call,
+                    kind == &op_exp    ? expf
+                    : kind == &op_log  ? logf
+                    : kind == &op_sqrt ? sqrtf
+                    : kind == &op_tanh ? tanhf
+                                       : logistic);
+}
+
+/* 2^20 / sqrt(value), with TFLM's five Newton steps from one. */
+static int32_t inverse_root(int32_t value) {
+    int halvings = 0;
+    double rest = value, guess = 1;
+    for (; rest >= 1; rest /= 4)
+        halvings++;
+    for (int step = 0; step < 5; step++)
+        guess *= 1.5 - 0.5 * rest * guess * guess;
+    return value == 1 ? 1 << 20 : (int32_t)lround(ldexp(guess, 20 - halvings));
+}
+
+tempr_status import_rsqrt(tflite_reader *r, tflite_call *call) {
+    const number_format in = call->input.format, out = call->output.format;
+    int8_t table[256];
+    if (!in_int8(call))
+        return compose_power(tflite_composer(r, call), -0.5f);
+    const trt_scale scale = scale_from_real(0x1p-20 / (double)(sqrtf(in.scale) * out.scale));
+    for (int32_t stored = INT8_MIN; stored <= INT8_MAX; stored++)
+        table[stored - INT8_MIN] = trt_clamp_i8(
+            stored > in.zero
+                ? trt_add_wrapping(trt_rescale(inverse_root(stored - in.zero), scale), out.zero)
+                : INT8_MAX,
+            INT8_MIN, INT8_MAX);
+    return add_table(r, call, table);
+}
+
+static float exact_gelu(float x) {
+    return 0.5f * x * erfcf(x * (float)-M_SQRT1_2);
+}
+
+static float tanh_gelu(float x) {
+    return 0.5f * x * (1 + tanhf(0.7978845608f * (x + 0.044715f * x * x * x)));
+}
+
+tempr_status import_gelu(tflite_reader *r, tflite_call *call) {
+    return in_int8(call) ? tabulate(r, call, small_option(call, 0) ? tanh_gelu : exact_gelu)
+                         : compose_gelu(tflite_composer(r, call), small_option(call, 0));
+}
+
+/* The SELECT that reads it does the work. */
+tempr_status import_comparison(tflite_reader *r, tflite_call *call) {
+    (void)r, (void)call;
+    return TEMPR_OK;
+}
+
+/* Keeps `*value` where (x > limit) is `wanted`. Elsewhere it is zero in float, and least in int8.
+ */
+static tempr_status keep_where(composer c, int x, int limit, bool wanted) {
+    const tensor in = c.graph->tensors[x], bound = c.graph->tensors[limit];
+    const composer mask = composer_on(c, &x);
+    int8_t table[256];
+    if (!is_int8(&in)) {
+        TRY(compose_binary(mask, &op_sub, limit));
+        TRY(compose_node(mask, (node){&op_step}));
+        TRY(wanted ? TEMPR_OK : compose_complement(mask));
+        return compose_binary(c, &op_mul, x);
+    }
+    if (!bound.data || !is_int8(&bound) || tensor_size(&bound) != 1)
+        return FAIL(c.ctx, TEMPR_UNSUPPORTED, "in int8 it must compare with one stored number");
+    const int32_t threshold = trt_rescale((*(const int8_t *)bound.data - bound.format.zero) * 256,
+                                          scale_from_real(bound.format.scale));
+    for (int32_t stored = INT8_MIN; stored <= INT8_MAX; stored++)
+        table[stored - INT8_MIN] =
+            (trt_rescale((stored - in.format.zero) * 256, scale_from_real(in.format.scale)) >
+             threshold) == wanted
+                ? INT8_MAX
+                : INT8_MIN;
+    TRY(graph_add(c.ctx, c.graph, (node){&op_table, {x}, 1, .table = table}, composed(c).format,
+                  &x));
+    return compose_binary(c, &op_minimum, x);
+}
+
+tempr_status import_select(tflite_reader *r, tflite_call *call) {
+    const tflite_call test = tflite_producer(r, input_index(call, 0));
+    int branches[2];
+    if (!is_named(&test, "GREATER"))
+        return FAIL(r->ctx, TEMPR_UNSUPPORTED, "its condition does not come from GREATER");
+    for (size_t i = 0; i < 2; i++) {
+        int x, limit;
+        TRY(tflite_operand(r, input_index(&test, 0), &x));
+        TRY(tflite_operand(r, input_index(&test, 1), &limit));
+        TRY(tflite_operand(r, input_index(call, 1 + i), &branches[i]));
+        TRY(graph_reinterpret(r->ctx, r->graph, &branches[i], call->output.format));
+        TRY(keep_where((composer){r->ctx, r->graph, &branches[i]}, x, limit, i == 0));
+    }
+    call->result = branches[0];
+    return compose_binary(tflite_composer(r, call), in_int8(call) ? &op_maximum : &op_add,
+                          branches[1]);
+}
+
+/* CAST, which ignores any scale. */
+tempr_status import_from_bytes(tflite_reader *r, tflite_call *call) {
+    if (call->input.format.type == TEMPR_FLOAT32)
+        return TEMPR_OK;
+    TRY(graph_reinterpret(r->ctx, r->graph, &call->node.inputs[0],
+                          whole_bytes(call->input.is_unsigned)));
+    return tflite_finish(r, call);
+}
+
+static tempr_status listed_axes(tflite_reader *r, tflite_call *call, unsigned *axes) {
+    integers listed;
+    TRY(tflite_integers(r, input_index(call, 1), &listed));
+    *axes = 0;
+    for (size_t i = 0; i < listed.count; i++) {
+        int axis;
+        TRY(tflite_axis(r, call, listed.items[i], &axis));
+        *axes |= 1u << axis;
+    }
+    return TEMPR_OK;
+}
+
+tempr_status import_reduction(tflite_reader *r, tflite_call *call) {
+    unsigned axes;
+    TRY(listed_axes(r, call, &axes));
+    return graph_reduce(r->ctx, r->graph, call->node.op, &call->result, axes, call->output.format);
+}
+
+tempr_status import_sum(tflite_reader *r, tflite_call *call) {
+    unsigned axes;
+    TRY(listed_axes(r, call, &axes));
+    return compose_reduce(tflite_composer(r, call), REDUCE_SUM, axes);
+}
+
+tempr_status import_l2_normalization(tflite_reader *r, tflite_call *call) {
+    int axis;
+    TRY(tflite_axis(r, call, -1, &axis));
+    return compose_unit_length(tflite_composer(r, call), REDUCE_L2, 1u << axis, 1e-6f);
+}
