@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 
@@ -61,7 +62,9 @@ def seeded_inputs(model, count):
     values = (np.random.PCG64(1).random_raw(np.prod(shape)) >> 56).reshape(shape) - 128.0
     # Quieter samples too, so that the outputs are not all saturated.
     values = np.moveaxis(np.moveaxis(values, 0, -1) / (1 + np.arange(count) % 4) ** 2, -1, 0)
-    return values.astype(np.int8) if port["type"] == "int8" else (values / 64).astype(np.float32)
+    return {"int8": values, "uint8": values + 128, "float32": values / 64}[port["type"]].astype(
+        port["type"]
+    )
 
 
 def predict_raw(model, x, *options):
@@ -77,6 +80,18 @@ def onnx_runtime_outputs(model, x):
     session = onnxruntime.InferenceSession(model, options)
     name = session.get_inputs()[0].name
     return np.array([session.run(None, {name: sample[None]})[0].flatten() for sample in x])
+
+
+def assert_saved_and_exported(model, x, got, tolerance=0):
+    """The model survives ONNX bit for bit, runs in ONNX Runtime, and gives the same as C.
+
+    Returns ONNX Runtime's outputs.
+    """
+    tempr("export", model, "-o", "saved.onnx")
+    onnx.checker.check_model("saved.onnx", full_check=True)
+    np.testing.assert_array_equal(predict_raw("saved.onnx", x), got)
+    np.testing.assert_allclose(run_exported("saved.onnx", x), got, atol=tolerance)
+    return onnx_runtime_outputs("saved.onnx", x)
 
 
 def through_pipe(command, x, dtype):

@@ -8,8 +8,8 @@ from keras import layers as nn
 CLASSES = 4
 
 
-def chain(shape, *body):
-    return keras.Sequential([keras.Input(shape), *body, nn.Dense(CLASSES, activation="softmax")])
+def chain(shape, *body, batch=None):
+    return keras.Sequential([keras.Input(shape, batch), *body, nn.Dense(CLASSES, activation="softmax")])
 
 
 def joined(shape, function):
@@ -44,7 +44,7 @@ def temporal(x):
 NETWORKS = {
     "mlp": lambda: chain(
         (33,),
-        nn.Normalization(mean=0.2, variance=1.5),
+        nn.BatchNormalization(),
         nn.Dense(40, activation="relu"),
         nn.Dropout(0.2),
         nn.Dense(32, activation="sigmoid"),
@@ -90,35 +90,100 @@ NETWORKS = {
         nn.LayerNormalization(),
         nn.Permute((2, 1)),
         nn.Flatten(),
-        nn.UnitNormalization(),
     ),
     "lstm": lambda: chain((7, 5), nn.LSTM(24, return_sequences=True), nn.LSTM(48)),
-    "gru": lambda: chain((7, 5), nn.GRU(24)),
+    "gru": lambda: chain(
+        (7, 5), nn.GRU(24), nn.RepeatVector(3), nn.SimpleRNN(9, "relu", return_sequences=True), nn.Flatten()
+    ),
     "both_ways": lambda: chain((7, 5), nn.Conv1D(6, 2), nn.Bidirectional(nn.LSTM(8))),
+    "odd_loop": lambda: chain((4, 5), nn.GRU(6, recurrent_activation="hard_sigmoid")),
     "unrolled": lambda: chain((4, 5), nn.SimpleRNN(8, unroll=True)),
 }
 
 
+class Remember(nn.Layer):
+    """Puts the last few frames before each new one, as streaming keyword spotters do."""
+
+    def __init__(self, frames, start):
+        super().__init__()
+        self.frames, self.start = frames, start
+
+    def build(self, shape):
+        first = keras.initializers.RandomUniform(0, self.start)
+        self.kept = self.add_weight((1, self.frames, *shape[2:]), first, trainable=False)
+
+    def compute_output_shape(self, shape):
+        return 1, self.frames + shape[1], *shape[2:]
+
+    def call(self, x):
+        window = tf.concat([self.kept.value, x], 1)
+        self.kept.assign(window[:, -self.frames :])
+        return window
+
+
+STREAMS = {
+    "ring": lambda: chain(
+        (2, 6), Remember(3, 1), nn.Conv1D(8, 4, activation="relu"), Remember(2, 0), nn.Flatten(), batch=1
+    ),
+    "stateful": lambda: chain((2, 6), nn.LSTM(7, stateful=True), batch=1),
+}
+LOOPS = "lstm", "gru", "both_ways", "odd_loop"
+
+
 def build(name):
     keras.utils.set_random_seed(0)
-    model = NETWORKS[name]()
+    model = (NETWORKS | STREAMS)[name]()
     x = np.random.default_rng(0).normal(size=(200, *model.input_shape[1:])).astype(np.float32)
-    model(x[:1])
+    for weight in model.trainable_weights:  # Biases start at zero, which hides a wrong one.
+        if len(weight.shape) == 1 or "bias" in weight.name:
+            weight.assign_add(keras.random.uniform(weight.shape, -0.2, 0.2))
+    if name in NETWORKS:
+        model(x[:1])
     return model, x
 
 
-def convert(model, x, form, batch=None):
-    """Gives the TFLite file's bytes."""
-    if batch:
-        fixed = keras.Input(batch_shape=(batch, *x.shape[1:]))
-        model = keras.Model(fixed, model(fixed))
+def prune(model):
+    """Zeroes most weights: in the first layer singly, and later in blocks of 16 inputs."""
+    random = np.random.default_rng(0)
+    for i, kernel in enumerate(weight for weight in model.weights if weight.name == "kernel"):
+        block = 16 if i else 1
+        kept = random.random((*kernel.shape[:-2], -(-kernel.shape[-2] // block), kernel.shape[-1]))
+        kernel.assign(kernel * np.repeat(kept < 0.2, block, -2)[..., : kernel.shape[-2], :])
+
+
+def convert(model, x, form):
     converter = tf.lite.TFLiteConverter.from_keras_model(model)
-    if form != "float32":
-        converter.optimizations = [tf.lite.Optimize.DEFAULT]
-    if form == "float16":
+    converter.optimizations = [] if "float32" in form else [tf.lite.Optimize.DEFAULT]
+    if "sparse" in form:
+        converter.optimizations.append(tf.lite.Optimize.EXPERIMENTAL_SPARSITY)
+    if "float16" in form:
         converter.target_spec.supported_types = [tf.float16]
     if "int8" in form:
         converter.representative_dataset = lambda: ([row[None]] for row in x)
+        converter._experimental_variable_quantization = True
     if form in ("int8", "uint8"):
         converter.inference_input_type = converter.inference_output_type = getattr(tf, form)
     return converter.convert()
+
+
+def export(name, form, path):
+    """Writes the model, and beside it some inputs with Keras's outputs and input gradients."""
+    model, x = build(name)
+    if "sparse" in form:
+        prune(model)
+    if form == "onnx":
+        model.export(path, format="onnx", verbose=False)
+    elif name in LOOPS:
+        fixed = keras.Input(x.shape[1:], 1)
+        path.write_bytes(convert(keras.Model(fixed, model(fixed)), x, form))
+    else:
+        path.write_bytes(convert(model, x, form))
+    if name in STREAMS:
+        return
+    inputs, y = tf.constant(x), np.arange(len(x)) % CLASSES
+    with tf.GradientTape() as tape:
+        tape.watch(inputs)
+        outputs = model(inputs)
+        loss = keras.losses.sparse_categorical_crossentropy(y, outputs)
+    np.savez(path.with_suffix(".npz"), x=x, y=y)
+    np.savez(path.with_suffix(".keras.npz"), outputs=outputs, gradient=tape.gradient(loss, inputs))

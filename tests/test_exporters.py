@@ -8,8 +8,13 @@ import onnx
 import onnxruntime
 import pytest
 import torch
-from harness import onnx_runtime_outputs, predict_raw, probe, refusal, run_exported, shared, tempr
+from harness import assert_saved_and_exported, onnx_runtime_outputs, predict_raw, probe, refusal, run_exported, shared, tempr
 from onnxruntime import quantization
+from skl2onnx import to_onnx
+from sklearn.linear_model import LogisticRegression
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler, Normalizer, StandardScaler
 from test_pytorch import CLASSES, assert_close, batch, input_gradient
 from torch import nn
 from torch.nn import functional as f
@@ -51,6 +56,10 @@ MIDDLES = {
     "transposed": lambda: nn.ConvTranspose2d(
         4, 6, (3, 2), (2, 3), (1, 0), (1, 2), 2, dilation=(1, 2)
     ),
+    "norms": lambda: nn.Sequential(nn.GroupNorm(2, 4), nn.LayerNorm(6), nn.InstanceNorm2d(4)),
+    "curves": lambda: lambda x: f.selu(x) + f.mish(x) + f.softplus(x) + f.softsign(x) + f.celu(x),
+    "shuffle": lambda: lambda x: f.pixel_shuffle(x, 2).repeat(1, 2, 1, 1).flip(2),
+    "sums": lambda: lambda x: torch.maximum(f.normalize(x), x.sum(2, keepdim=True) ** 2 / 50),
     "transposed_1d": lambda: nn.Sequential(nn.Flatten(2), nn.ConvTranspose1d(4, 3, 2, 2, 2)),
 }
 
@@ -147,6 +156,117 @@ def test_onnx_runtimes_quantiser(form, activations, weights, per_channel):
     probe("gradient", "int8.onnx", "data.npz", "gradient.npy")
     ours, theirs = torch.tensor(np.load("gradient.npy")), input_gradient(model, x, y)
     assert f.cosine_similarity(ours.flatten(), theirs.flatten(), 0) > 0.97
+
+
+class Recurrent(nn.Module):
+    def __init__(self, cell, pick):
+        super().__init__()
+        self.cell, self.pick, self.last = cell, pick, nn.LazyLinear(CLASSES)
+
+    def forward(self, x):
+        return self.last(self.pick(*self.cell(x)))
+
+
+class EncodeDecode(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.encoder, self.decoder = (nn.LSTM(5, 9, batch_first=True) for _ in range(2))
+
+    def forward(self, x):
+        return self.decoder(x.flip(1), self.encoder(x)[1])
+
+
+RECURRENT = {
+    "stacked": lambda: (nn.LSTM(5, 20, 2, batch_first=True), lambda y, _: y[:, -1]),
+    "last_state": lambda: (nn.LSTM(5, 8, 2, batch_first=True), lambda _, h: h[0][-1] + h[1][0]),
+    "both_ways": lambda: (
+        nn.GRU(5, 17, 2, batch_first=True, bidirectional=True),
+        lambda y, h: torch.cat([h[-2], h[-1], y.mean(1)], 1),
+    ),
+    "simple": lambda: (nn.RNN(5, 8, nonlinearity="relu", batch_first=True), lambda y, _: y.flatten(1)),
+    "encode_decode": lambda: (EncodeDecode(), lambda y, _: y.amax(1)),
+}
+
+
+def export_recurrent(layers, examples=1, **options):
+    torch.manual_seed(0)
+    model = Recurrent(*layers())
+    x, y = batch((7, 5), 8)
+    model(x)
+    torch.onnx.export(model.eval(), (x[:examples],), "model.onnx", input_names=["x"], **options)
+    return model, x, y
+
+
+@pytest.mark.parametrize("name", RECURRENT)
+def test_pytorch_recurrent_layers(name):
+    symbolic = {"dynamo": False, "dynamic_axes": {"x": {0: "batch"}}}
+    for examples, options in (3, {"dynamo": False}), (1, {"dynamo": True}), (1, symbolic):
+        model, x, y = export_recurrent(RECURRENT[name], examples, **options)
+        got = predict_raw("model.onnx", x.numpy())
+        assert_close(got, model(x), 2e-5)
+        probe("gradient", "model.onnx", "data.npz", "gradient.npy")
+        assert_close(np.load("gradient.npy"), input_gradient(model, x, y), 5e-5)
+    assert_close(assert_saved_and_exported("model.onnx", x.numpy(), got, 1e-5), model(x), 2e-5)
+    probe("mutate-model", "saved.onnx", "mutant", 150)
+    tempr("compress", "model.onnx", "data.npz", "-o", "int8.onnx")
+    tempr("predict", "int8.onnx", "data.npz", "-o", "out.npy")
+    assert_close(np.load("out.npy"), model(x), 0.1)
+
+
+def test_an_input_with_time_first():
+    torch.manual_seed(0)
+    model, x = Recurrent(nn.GRU(5, 6), lambda y, _: y[-1]), torch.randn(7, 8, 5)
+    wanted = model(x)
+    options = {"input_names": ["x"], "dynamo": False, "dynamic_axes": {"x": {1: "batch"}}}
+    torch.onnx.export(model, (x[:, :1],), "model.onnx", **options)
+    assert_close(predict_raw("model.onnx", x.transpose(0, 1).numpy()), wanted, 2e-5)
+
+
+class FromBytes(nn.Module):
+    def forward(self, x):
+        return (x.permute(0, 3, 1, 2).float() / 255).mean((2, 3))
+
+
+def test_a_uint8_input_that_the_model_casts():
+    x = torch.randint(0, 256, (8, 5, 6, 3), dtype=torch.uint8)
+    torch.onnx.export(FromBytes(), (x[:1],), "model.onnx", dynamo=False)
+    got = predict_raw("model.onnx", x.numpy())
+    assert_close(assert_saved_and_exported("model.onnx", x.numpy(), got, 1e-6), FromBytes()(x), 2e-6)
+    tempr("predict", "model.onnx", "raw_in.npy", "-o", "out.npy")
+    assert_close(np.load("out.npy"), FromBytes()(x), 2e-6)
+
+
+@pytest.mark.parametrize("weights", ["QInt8", "QUInt8"])
+@pytest.mark.parametrize("recurrent", [False, True])
+def test_onnx_runtimes_dynamic_quantiser(weights, recurrent):
+    if recurrent:
+        _, x, _ = export_recurrent(RECURRENT["stacked"], dynamo=False)
+    else:
+        _, x, _ = export(Residual, 100, dynamo=False)
+    quantization.quantize_dynamic("model.onnx", "int8.onnx", weight_type=quantization.QuantType[weights])
+    kinds = {node.op_type for node in onnx.load("int8.onnx").graph.node}
+    assert {"MatMulInteger", "DynamicQuantizeLSTM" if recurrent else "ConvInteger"} <= kinds
+    got, wanted = predict_raw("int8.onnx", x.numpy()), onnx_runtime_outputs("int8.onnx", x.numpy())
+    assert np.mean(got.argmax(1) == wanted.argmax(1)) >= 0.99
+    for outputs in got, assert_saved_and_exported("int8.onnx", x.numpy(), got, 0.01):
+        assert_close(outputs, torch.tensor(wanted), 0.005)
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        lambda: [StandardScaler(), MLPClassifier(9, max_iter=30)],
+        lambda: [MinMaxScaler(), Normalizer(), LogisticRegression()],
+    ],
+)
+@pytest.mark.parametrize("labels", [["no", "yes"], [3, 5, 8]])
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_scikit_learn_pipelines(steps, labels):
+    x = np.random.default_rng(0).normal(5, 3, (90, 6)).astype(np.float32)
+    pipeline = make_pipeline(*steps()).fit(x, np.array(labels)[x[:, : len(labels)].argmax(1)])
+    onnx.save(to_onnx(pipeline, x[:1]), "model.onnx")
+    np.testing.assert_allclose(predict_raw("model.onnx", x), pipeline.predict_proba(x), atol=1e-5)
+    assert tempr("predict", "model.onnx", "raw_in.npy")["predictions"] == list(map(str, pipeline.predict(x)))
 
 
 def test_a_symmetric_input_does_not_settle_the_scaling():

@@ -38,7 +38,7 @@ def test_float_matches_and_onnx_runtime_runs_what_we_write(name):
         np.testing.assert_allclose(got.reshape(wanted.shape), wanted, atol=1e-5)
 
 
-@pytest.mark.parametrize("name", [name for name in INT8_CASES if name != "relu6"])
+@pytest.mark.parametrize("name", INT8_CASES)
 def test_onnx_runtime_approximates_our_qdq(name):
     model = build(name, 1, int8=True)
     x = seeded_inputs(model, 4)

@@ -2,10 +2,9 @@
 
 import flatbuffers
 import numpy as np
-from tflite_micro.tensorflow.lite.micro.python import schema_py_generated as schema
+from ai_edge_litert import schema_py_generated as schema
 
 SAME, VALID = 0, 1
-TYPES = {"float32": 0, "float16": 1, "int32": 2, "int8": 9}
 
 
 class Model:
@@ -28,8 +27,8 @@ class Model:
     def tensor(self, shape, form=None, dtype=None, data=None, axis=0):
         tensor = schema.TensorT()
         dtype = dtype or self.dtype
-        tensor.shape, tensor.type, tensor.buffer = list(shape), TYPES[dtype], 0
-        if dtype == "int8" or (form and dtype == "int32"):
+        tensor.shape, tensor.type, tensor.buffer = list(shape), getattr(schema.TensorType, dtype.upper()), 0
+        if dtype == "int8" or (form and dtype in ("int16", "int32")):
             scale, zero = form or self.any_format()
             tensor.quantization = schema.QuantizationParametersT()
             tensor.quantization.scale = np.atleast_1d(scale).astype(np.float32)
@@ -82,6 +81,18 @@ class Model:
         self.file.operatorCodes.append(code)
         self.graph.operators.append(operator)
         return operator.outputs[0]
+
+    def make_unsigned(self):
+        """Turns an int8 model into a legacy one: uint8, with one scale and a zero point for weights."""
+        for tensor in self.graph.tensors:
+            form, buffer = tensor.quantization, self.file.buffers[tensor.buffer]
+            if form:
+                form.scale, form.zeroPoint, form.quantizedDimension = form.scale[:1], form.zeroPoint[:1], 0
+            if tensor.type == schema.TensorType.INT8:
+                is_weight = tensor.buffer and form.zeroPoint[0] == 0
+                tensor.type = schema.TensorType.UINT8
+                form.zeroPoint += 128 + (self.random.integers(-20, 20) if is_weight else 0)
+                buffer.data = buffer.data ^ 0x80 if tensor.buffer else None
 
     def save(self, path):
         builder = flatbuffers.Builder()
@@ -251,6 +262,67 @@ def computed_reshape(m):
     m.op("RELU", [x], (24,))
 
 
+def lstm(m, units=11, steps=9, inputs=6):
+    x = m.input(steps, inputs)
+    hidden_form = 1 / 128 * m.random.uniform(0.7, 1), m.random.integers(-9, 9)
+    hidden = m.tensor((1, units), hidden_form)
+    cell_form = 2.0 ** -m.random.integers(10, 15), 0
+    cell = m.tensor((1, units), cell_form, "int16" if m.dtype == "int8" else None)
+    m.graph.tensors[hidden].isVariable = m.graph.tensors[cell].isVariable = True
+    gates = [m.parameters(x, (units, inputs), 0, False) for _ in range(4)]
+    loops = [m.parameters(hidden, (units, units), 0, False)[0] for _ in range(4)]
+    weights, biases = zip(*gates, strict=True)
+    operands = [x, *weights, *loops, -1, -1, -1, *biases, -1, -1, hidden, cell, -1, -1, -1, -1]
+    fields = {"fusedActivationFunction": 4, "cellClip": m.random.choice([0, 1.5, 10])}
+    name, options = "UNIDIRECTIONAL_SEQUENCE_LSTM", "UnidirectionalSequenceLSTM"
+    m.op(name, operands, (steps, units), options, hidden_form, **fields)
+
+
+def choose(m, name):
+    x = m.input(4, 6)
+    m.op(name, [x, m.constant((6,), m.format_of(x))], (4, 6), "MaximumMinimum", m.format_of(x))
+
+
+def blocks(m):
+    x = m.input(4, 6, 3)
+    x = m.op("SPACE_TO_DEPTH", [x], (2, 3, 12), "SpaceToDepth", m.format_of(x), blockSize=2)
+    x = m.op("TRANSPOSE", [x, m.integers([0, 2, 1, 3])], (3, 2, 12), "Transpose", m.format_of(x))
+    m.op("DEPTH_TO_SPACE", [x], (6, 4, 3), "DepthToSpace", m.format_of(x), blockSize=2)
+
+
+def doubled(m):
+    x = m.input(4, 5, 3)
+    fields = {"halfPixelCenters": bool(m.random.integers(2))}
+    inputs = [x, m.integers([8, 20])]
+    m.op("RESIZE_BILINEAR", inputs, (8, 20, 3), "ResizeBilinear", m.format_of(x), **fields)
+
+
+def rsqrt(m):
+    x = m.op("RELU", [m.input(8, 33)], (8, 33), form=(m.random.uniform(0.02, 0.1), -128))
+    if m.dtype == "float32":
+        x = m.op("ADD", [x, m.tensor((1,), data=[0.5])], (8, 33), "Add")
+    m.op("RSQRT", [x], (8, 33), form=(m.random.uniform(0.005, 0.03), -128))
+
+
+def picks(m):
+    x = m.input(5, 3)
+    form = m.format_of(x)
+    x = m.op("GATHER", [x, m.integers([4, 0, 0])], (3, 3), "Gather", form, axis=1)
+    x = m.op("PACK", [x, m.constant((1, 3, 3), form)], (3, 2, 3), "Pack", form, valuesCount=2, axis=2)
+    pads = m.integers([[0, 0], [2, 1], [0, 2], [0, 0]])
+    m.op("MIRROR_PAD", [x, pads], (6, 4, 3), "MirrorPad", form, mode=1)
+
+
+def float_math(m):
+    x = m.input(4, 6)
+    parts = [m.op(name, [x], (4, 6)) for name in ("NEG", "SQUARE", "EXP", "ABS")]
+    parts += [m.op("SQRT", parts[1:2], (4, 6)), m.op("LOG", parts[2:3], (4, 6))]
+    x = m.op("L2_NORMALIZATION", [m.op("ADD_N", parts, (4, 6), "AddN")], (4, 6), "L2Norm")
+    x = m.op("PADV2", [x, m.integers([[0, 0], [1, 0], [0, 1]]), m.constant((1,))], (5, 7), "PadV2")
+    x = m.op("BATCH_MATMUL", [x, m.constant((7, 3))], (5, 3), "BatchMatMul")
+    m.op("SUM", [x, m.integers([1])], (3,), "Reducer")
+
+
 UNIT = {"strideH": 1, "strideW": 1, "dilationHFactor": 1, "dilationWFactor": 1}
 PROBABILITY = 1 / 256, -128
 
@@ -293,11 +365,23 @@ CASES = {
     "mirror_pad": mirror_pad,
     "transposed_conv": transposed_conv,
     "computed_reshape": computed_reshape,
+    "prelu": lambda m: m.op("PRELU", [m.input(3, 4, 6), m.constant((1, 1, 6))], (3, 4, 6)),
+    "squared_difference": lambda m: m.op(
+        "SQUARED_DIFFERENCE", [m.input(4, 6), m.constant((6,))], (4, 6), form=(0.3, -128)
+    ),
+    "maximum": lambda m: choose(m, "MAXIMUM"),
+    "minimum": lambda m: choose(m, "MINIMUM"),
+    "abs": lambda m: unary(m, "ABS"),
+    "rsqrt": rsqrt,
+    "blocks": blocks,
+    "picks": picks,
+    "doubled": doubled,
+    "lstm": lstm,
 }
 INT8_CASES = CASES | {"conversions": conversions}
 FLOAT_CASES = CASES | {
     "div": lambda m: m.op("DIV", [m.input(4, 6), m.tensor([6], data=range(1, 7))], (4, 6), "Div"),
-    "prelu": lambda m: m.op("PRELU", [m.input(3, 4, 6), m.constant((1, 1, 6))], (3, 4, 6)),
+    "math": float_math,
     "log_softmax": lambda m: unary(m, "LOG_SOFTMAX"),
     "bilinear": lambda m: resize(m, "RESIZE_BILINEAR", "ResizeBilinear"),
 }

@@ -12,7 +12,8 @@ typedef struct {
     class_map classes; /* no names unless the model classifies */
     decision_rule rule;
     bool raw;
-    void *outputs; /* as the model stores them */
+    bool is_unsigned; /* the raw outputs are uint8 */
+    void *outputs;    /* as the graph stores them */
 } predictions;
 
 static void take_outputs(void *job, chunk c) {
@@ -21,7 +22,7 @@ static void take_outputs(void *job, chunk c) {
 }
 
 static double output_at(const predictions *p, size_t index) {
-    return p->raw ? element_get(p->outputs, p->rule.format.type, index)
+    return p->raw ? element_get(p->outputs, p->rule.format.type, index) + (p->is_unsigned ? 128 : 0)
                   : real_value(p->rule.format, p->outputs, index);
 }
 
@@ -59,6 +60,10 @@ static tempr_status write_csv(tempr_context *ctx, FILE *out, const void *content
 static tempr_status save_npy(tempr_context *ctx, const predictions *p, const shape *of,
                              const char *path) {
     named_array array = {NULL, p->data->count, *of, p->rule.format.type, p->outputs};
+    if (p->is_unsigned) {
+        array.type = TEMPR_UINT8;
+        flip_bytes(p->outputs, p->data->count * p->rule.outputs);
+    }
     if (!p->raw) {
         float *real;
         NEW(&ctx->scratch, real, p->data->count * p->rule.outputs);
@@ -114,11 +119,12 @@ static tempr_status run_raw(tempr_context *ctx, const engine *e, const predictio
     if (!isnan(o->scale) || o->mean.count || o->std.count || o->channels)
         return FAIL(ctx, TEMPR_BAD_OPTION,
                     "--raw feeds the data as it is, so it takes no scaling or --channels");
-    if (p->data->type != input->format.type || !shape_equal(&given, &wanted) ||
-        e->graph->inputs.count != 1)
+    if (e->graph->inputs.count != 1)
+ return FAIL(ctx, TEMPR_UNSUPPORTED, "the model has %zu inputs, and data can feed only one", e->graph->inputs.count);
+if (p->data->type != port_type(input) || !shape_equal(&given, &wanted))
         return FAIL(ctx, TEMPR_BAD_DATA,
                     "--raw needs the model's only input, %s %s, and the samples are %s %s",
-                    shape_text(&input->shape).text, type_name(input->format.type),
+                    shape_text(&input->shape).text, type_name(port_type(input)),
                     shape_text(&p->data->shape).text, type_name(p->data->type));
     return engine_infer(ctx, e, "predicting", p->data->samples, p->outputs, p->data->count);
 }
@@ -137,6 +143,7 @@ tempr_status predict(tempr_context *ctx, const tempr_model *model, const tempr_d
     predictions p = {data, .rule = decision_rule_of(&model->graph), .raw = ctx->options->raw};
     tempr_data fitted;
     engine *e;
+    p.is_unsigned = p.raw && output->is_unsigned;
     if (path && !has_suffix(path, ".npy") && !has_suffix(path, ".csv"))
         return FAIL(ctx, TEMPR_BAD_OPTION, "'%s' must end in .npy or .csv", path);
     if (path)

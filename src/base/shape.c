@@ -198,3 +198,8 @@ float float_from_half(uint16_t bits) {
                        : ldexpf((float)(fraction + (exponent ? 1024 : 0)), MAX(exponent, 1) - 25);
     return bits >> 15 ? -size : size;
 }
+
+void flip_bytes(void *bytes, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        ((uint8_t *)bytes)[i] ^= 0x80;
+}

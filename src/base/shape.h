@@ -52,6 +52,8 @@ double type_highest(tempr_type type);
 double element_get(const void *array, tempr_type type, size_t index);
 /* The value must be one that the type can hold. */
 void element_set(void *array, tempr_type type, size_t index, double value);
+/* Between uint8, and int8 that is 128 less. */
+void flip_bytes(void *bytes, size_t count);
 /* NaN for infinities too. */
 float float_from_half(uint16_t bits);
 void elements_to_float(float *to, const void *from, tempr_type type, size_t count);

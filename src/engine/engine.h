@@ -73,7 +73,7 @@ typedef void (*chunk_task)(void *job, chunk c);
  * is for progress, or NULL. */
 tempr_status engine_for_chunks(tempr_context *ctx, const engine *e, const char *stage_name,
                                size_t count, chunk_task run, void *job);
-/* From input tensors to output tensors, each in its port_type(). */
+/* From input tensors in their port_type(), to output tensors as the graph stores them. */
 tempr_status engine_infer(tempr_context *ctx, const engine *e, const char *stage_name,
                           const void *input, void *output, size_t count);
 

@@ -129,20 +129,15 @@ typedef struct {
     char *output;
 } tensors;
 
-static void copy_port(void *to, const void *from, const tensor *port, int samples) {
-    const size_t bytes = samples * tensor_bytes(port);
-    memcpy(to, from, bytes);
-    for (size_t i = 0; port->is_unsigned && i < bytes; i++)
-        ((uint8_t *)to)[i] ^= 0x80;
-}
-
 static void infer_chunk(void *job, chunk c) {
     const tensors *t = job;
-    const tensor *in = graph_input(c.space->engine->graph),
-                 *out = graph_output(c.space->engine->graph);
-    copy_port(workspace_input(c.space), t->input + c.first * tensor_bytes(in), in, c.samples);
+    const graph *g = c.space->engine->graph;
+    const size_t in_bytes = tensor_bytes(graph_input(g)), out_bytes = tensor_bytes(graph_output(g));
+    memcpy(workspace_input(c.space), t->input + c.first * in_bytes, c.samples * in_bytes);
+    if (graph_input(g)->is_unsigned)
+        flip_bytes(workspace_input(c.space), c.samples * in_bytes);
     workspace_forward(c.space, c.samples, (rng){0});
-    copy_port(t->output + c.first * tensor_bytes(out), workspace_output(c.space), out, c.samples);
+    memcpy(t->output + c.first * out_bytes, workspace_output(c.space), c.samples * out_bytes);
 }
 
 tempr_status engine_infer(tempr_context *ctx, const engine *e, const char *stage_name,

@@ -15,13 +15,17 @@ static void put_port(FILE *out, const c_export *x, const char *lower, const char
     fprintf(out, "\n/* The %s is %s, with the last axis varying fastest.%s */\n", lower,
             shape_text(&t->shape).text,
             is_int8(t) ? "\n * real = SCALE * (value - ZERO_POINT)" : "");
-    fprintf(out, "typedef %s %s_%s_t;\n", is_int8(t) ? "int8_t" : "float", x->name, lower);
+    fprintf(out, "typedef %s %s_%s_t;\n",
+            t->is_unsigned ? "uint8_t"
+            : is_int8(t)   ? "int8_t"
+                           : "float",
+            x->name, lower);
     fprintf(out, "#define %s_%s_COUNT %zu\n", x->upper, upper, tensor_size(t));
     if (!is_int8(t))
         return;
     fprintf(out, "#define %s_%s_SCALE ", x->upper, upper);
     put_float(out, t->format.scale);
-    fprintf(out, "\n#define %s_%s_ZERO_POINT (%d)\n", x->upper, upper, t->format.zero);
+    fprintf(out, "\n#define %s_%s_ZERO_POINT (%d)\n", x->upper, upper, port_zero(t));
 }
 
 static void put_list(FILE *out, const char *before, const number_list *list) {

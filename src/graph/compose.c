@@ -87,10 +87,11 @@ static int32_t inside(int32_t at, int32_t length, edge_rule rule) {
 
 tempr_status compose_edge_pad(composer c, int axis, int32_t before, int32_t after, edge_rule rule) {
     const int32_t length = composed(c).shape.dims[axis], count = before + length + after;
+    const int32_t cropped = MAX(-before, 0), left = length - cropped + MIN(after, 0);
     int32_t *indices;
-    TRY(new_indices(c, count, &indices));
+    TRY(new_indices(c, left > 0 ? count : 0, &indices));
     for (int32_t i = 0; i < count; i++)
-        indices[i] = inside(i - before, length, rule);
+        indices[i] = cropped + inside(i - MAX(before, 0), left, rule);
     return compose_gather(c, axis, indices, count);
 }
 

@@ -56,7 +56,7 @@ tempr_status compose_blocks(composer c, int32_t size, bool outwards, bool by_cha
 /* A mirror stands on the last position, or just past it. */
 typedef enum { EDGE_REPEAT, EDGE_MIRROR, EDGE_MIRROR_PAST, EDGE_WRAP } edge_rule;
 
-/* A negative amount crops. */
+/* A negative amount crops, before any padding. */
 tempr_status compose_edge_pad(composer c, int axis, int32_t before, int32_t after, edge_rule rule);
 /* `pad` has its amounts. Only floats can take a `fill` other than zero. */
 tempr_status compose_pad(composer c, node pad, number_format format, float fill);

@@ -133,11 +133,16 @@ tempr_status graph_simplify(graph *g) {
     TRY(remove_unneeded(g));
     for (size_t i = 0; i < g->node_count; i++)
         prefer_commuting(g, &g->nodes[i]);
-    for (node *n = g->nodes; n < g->nodes + g->node_count; n++) {
-        while (n->op && fold_following(g, n))
-            continue;
-        fold_leading_gain(g, n);
-        TRY(fold_transpose(g, n));
+    /* To the end, so that saving and reloading finds nothing more to fold. */
+    for (size_t before = SIZE_MAX; g->node_count < before;) {
+        before = g->node_count;
+        for (node *n = g->nodes; n < g->nodes + g->node_count; n++) {
+            while (n->op && fold_following(g, n))
+                continue;
+            fold_leading_gain(g, n);
+            TRY(fold_transpose(g, n));
+        }
+        TRY(remove_unneeded(g));
     }
-    return remove_unneeded(g);
+    return TEMPR_OK;
 }

@@ -61,6 +61,26 @@ int batch_axis_after(const onnx_reader *r, const onnx_value *value, full_shape t
     return NO_BATCH;
 }
 
+/* Where only axes of length one come and go, the others can stay in the order that they are in. */
+static bool keep_order(const onnx_reader *r, onnx_value *value, const shape *sample) {
+    const shape old = onnx_shape(r, value), kept = shape_without_ones(&old),
+                wanted = shape_without_ones(sample);
+    int places[MAX_RANK], count = 0;
+    if (!shape_equal(&kept, &wanted))
+        return false;
+    for (int i = 0; i < old.rank; i++)
+        if (old.dims[i] != 1)
+            places[count++] = value->layout.axes[i];
+    value->layout = SAME_LAYOUT;
+    for (int i = 0, ones = 0, at = 0; i < sample->rank; i++) {
+        value->layout.axes[i] = sample->dims[i] == 1 ? ones++ : sample->rank - count;
+        for (int j = 0; sample->dims[i] != 1 && j < count; j++)
+            value->layout.axes[i] += places[j] < places[at];
+        at += sample->dims[i] != 1;
+    }
+    return true;
+}
+
 tempr_status regroup(onnx_reader *r, onnx_value *value, full_shape to, int batch_axis) {
     const bool is_free = r->batch == 1 || r->graph->tensors[value->tensor].data;
     const full_shape from = full_shape_of(r, value);
@@ -72,9 +92,12 @@ tempr_status regroup(onnx_reader *r, onnx_value *value, full_shape to, int batch
                 : !keeps_place(r, value, to, batch_axis))
         return refuse_crossing(r);
     TRY(sample_shape(r, to, batch_axis, &sample));
-    TRY(arrange(r, value, SAME_LAYOUT));
+    if (!keep_order(r, value, &sample))
+        TRY(arrange(r, value, SAME_LAYOUT));
     value->batch_axis = batch_axis;
-    return graph_reshape(r->ctx, r->graph, &value->tensor, sample);
+    return graph_reshape(
+        r->ctx, r->graph, &value->tensor,
+        shape_permuted(&sample, layout_inverse(value->layout.axes, sample.rank).axes));
 }
 
 tempr_status put_batch_at(onnx_reader *r, onnx_value *value, int axis) {

@@ -159,11 +159,12 @@ tempr_status import_dense(onnx_reader *r) {
     const constant *weights, *bias;
     onnx_value in;
     TRY(onnx_activation(r, 0, &in));
-    if (integer_attribute(r->at, "transA", 0)) {
-        TRY(put_batch_at(r, &in, NO_BATCH));
-        if (onnx_shape(r, &in).rank != 2)
-            return FAIL(r->ctx, TEMPR_BAD_MODEL, "its input is not a matrix");
-        in.layout = (layout){{in.layout.axes[1], in.layout.axes[0], 2, 3}};
+    if (integer_attribute(r->at, "transA", 0) && full_shape_of(r, &in).rank > 1) {
+        int rows, columns;
+        TRY(onnx_axis(r, -2, onnx_shape(r, &in).rank, &rows));
+        TRY(onnx_axis(r, -1, onnx_shape(r, &in).rank, &columns));
+        const layout given = in.layout;
+        in.layout.axes[rows] = given.axes[columns], in.layout.axes[columns] = given.axes[rows];
     }
     TRY(store_last(r, -1, &in));
     TRY(read_weights(r, 2, &weights));

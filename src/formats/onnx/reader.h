@@ -45,7 +45,7 @@ typedef struct {
     bool *absorbed;  /* by node: fused into an earlier one */
 
     bool takes_whole; /* the whole input is one sample, because the model mixes its first axis */
-    bool is_in_loop;
+    bool takes_time_first, is_in_loop;
 
     /* The node being imported. */
     const Onnx__Node *at;

@@ -187,8 +187,7 @@ tempr_status add_onnx_constant(onnx_reader *r, const constant *c, shape of, cons
     uint8_t *ordered;
     NEW(&r->ctx->scratch, ordered, count * size);
     permute_array(ordered, source->data, &of, order, size);
-    for (size_t i = 0; flip && i < count; i++)
-        ordered[i] ^= flip;
+    flip_bytes(ordered, flip ? count : 0);
     TRY(graph_add_constant(r->ctx, r->graph, shape_permuted(&of, order), format, ordered, value));
     if (per_channel)
         ALLOCATE(r->graph->tensors[*value].scales,

@@ -109,7 +109,7 @@ static written write_softmax(writer *w, const node *n, const char *type) {
     return (written){BUILD(&w->b, type, name), SAME_LAYOUT};
 }
 
-/* Works on the stored values. A change of scale shows in the next DequantizeLinear. */
+/* Works on the stored values. A change of scale is stated by a round trip in the new one. */
 static written write_view(writer *w, const node *n) {
     const tensor *in = input_of(w->graph, n, 0), *out = output_of(w->graph, n);
     written value = w->values[n->inputs[0]];
@@ -118,14 +118,13 @@ static written write_view(writer *w, const node *n) {
         for (int i = 0; i < in->shape.rank; i++)
             value.layout.axes[i] = back.axes[value.layout.axes[i]];
     }
-    const bool rescales = !format_equal(in->format, out->format);
-    if (n->op == &op_transpose && !rescales)
-        return value;
-    const char *name = rearranged(w, value, in->shape.rank, SAME_LAYOUT);
-    if (!rescales)
-        return (written){reshaped(w, name, out->shape), SAME_LAYOUT};
-    name = reshaped(w, as_real(w, name, in->format), out->shape);
-    return (written){convert(w, "QuantizeLinear", name, out->format), SAME_LAYOUT};
+    if (n->op != &op_transpose && !shape_equal(&in->shape, &out->shape))
+        value =
+            (written){reshaped(w, rearranged(w, value, in->shape.rank, SAME_LAYOUT), out->shape),
+                      SAME_LAYOUT};
+    if (!format_equal(in->format, out->format))
+        value.name = convert(w, "QuantizeLinear", as_real(w, value.name, out->format), out->format);
+    return value;
 }
 
 static const struct {
