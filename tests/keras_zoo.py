@@ -9,7 +9,9 @@ CLASSES = 4
 
 
 def chain(shape, *body, batch=None):
-    return keras.Sequential([keras.Input(shape, batch), *body, nn.Dense(CLASSES, activation="softmax")])
+    return keras.Sequential(
+        [keras.Input(shape, batch), *body, nn.Dense(CLASSES, activation="softmax")]
+    )
 
 
 def joined(shape, function):
@@ -45,7 +47,7 @@ NETWORKS = {
     "mlp": lambda: chain(
         (33,),
         nn.BatchNormalization(),
-        nn.Dense(40, activation="relu"),
+        nn.Dense(48, activation="relu"),
         nn.Dropout(0.2),
         nn.Dense(32, activation="sigmoid"),
     ),
@@ -82,7 +84,8 @@ NETWORKS = {
     "decoder": lambda: joined((8, 8, 2), down_and_up),
     "temporal": lambda: joined((16, 3), temporal),
     "activations": lambda: chain(
-        (9,), *(nn.Dense(12, activation=name) for name in ("elu", "selu", "gelu", "softplus", "mish"))
+        (9,),
+        *(nn.Dense(12, activation=name) for name in ("elu", "selu", "gelu", "softplus", "mish")),
     ),
     "normalised": lambda: chain(
         (6, 5),
@@ -93,7 +96,11 @@ NETWORKS = {
     ),
     "lstm": lambda: chain((7, 5), nn.LSTM(24, return_sequences=True), nn.LSTM(48)),
     "gru": lambda: chain(
-        (7, 5), nn.GRU(24), nn.RepeatVector(3), nn.SimpleRNN(9, "relu", return_sequences=True), nn.Flatten()
+        (7, 5),
+        nn.GRU(24),
+        nn.RepeatVector(3),
+        nn.SimpleRNN(9, "relu", return_sequences=True),
+        nn.Flatten(),
     ),
     "both_ways": lambda: chain((7, 5), nn.Conv1D(6, 2), nn.Bidirectional(nn.LSTM(8))),
     "odd_loop": lambda: chain((4, 5), nn.GRU(6, recurrent_activation="hard_sigmoid")),
@@ -123,7 +130,12 @@ class Remember(nn.Layer):
 
 STREAMS = {
     "ring": lambda: chain(
-        (2, 6), Remember(3, 1), nn.Conv1D(8, 4, activation="relu"), Remember(2, 0), nn.Flatten(), batch=1
+        (2, 6),
+        Remember(3, 1),
+        nn.Conv1D(8, 4, activation="relu"),
+        Remember(2, 0),
+        nn.Flatten(),
+        batch=1,
     ),
     "stateful": lambda: chain((2, 6), nn.LSTM(7, stateful=True), batch=1),
 }

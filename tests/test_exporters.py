@@ -8,7 +8,16 @@ import onnx
 import onnxruntime
 import pytest
 import torch
-from harness import assert_saved_and_exported, onnx_runtime_outputs, predict_raw, probe, refusal, run_exported, shared, tempr
+from harness import (
+    assert_saved_and_exported,
+    onnx_runtime_outputs,
+    predict_raw,
+    probe,
+    refusal,
+    run_exported,
+    shared,
+    tempr,
+)
 from onnxruntime import quantization
 from skl2onnx import to_onnx
 from sklearn.linear_model import LogisticRegression
@@ -183,7 +192,10 @@ RECURRENT = {
         nn.GRU(5, 17, 2, batch_first=True, bidirectional=True),
         lambda y, h: torch.cat([h[-2], h[-1], y.mean(1)], 1),
     ),
-    "simple": lambda: (nn.RNN(5, 8, nonlinearity="relu", batch_first=True), lambda y, _: y.flatten(1)),
+    "simple": lambda: (
+        nn.RNN(5, 8, nonlinearity="relu", batch_first=True),
+        lambda y, _: y.flatten(1),
+    ),
     "encode_decode": lambda: (EncodeDecode(), lambda y, _: y.amax(1)),
 }
 
@@ -231,7 +243,9 @@ def test_a_uint8_input_that_the_model_casts():
     x = torch.randint(0, 256, (8, 5, 6, 3), dtype=torch.uint8)
     torch.onnx.export(FromBytes(), (x[:1],), "model.onnx", dynamo=False)
     got = predict_raw("model.onnx", x.numpy())
-    assert_close(assert_saved_and_exported("model.onnx", x.numpy(), got, 1e-6), FromBytes()(x), 2e-6)
+    assert_close(
+        assert_saved_and_exported("model.onnx", x.numpy(), got, 1e-6), FromBytes()(x), 2e-6
+    )
     tempr("predict", "model.onnx", "raw_in.npy", "-o", "out.npy")
     assert_close(np.load("out.npy"), FromBytes()(x), 2e-6)
 
@@ -243,7 +257,9 @@ def test_onnx_runtimes_dynamic_quantiser(weights, recurrent):
         _, x, _ = export_recurrent(RECURRENT["stacked"], dynamo=False)
     else:
         _, x, _ = export(Residual, 100, dynamo=False)
-    quantization.quantize_dynamic("model.onnx", "int8.onnx", weight_type=quantization.QuantType[weights])
+    quantization.quantize_dynamic(
+        "model.onnx", "int8.onnx", weight_type=quantization.QuantType[weights]
+    )
     kinds = {node.op_type for node in onnx.load("int8.onnx").graph.node}
     assert {"MatMulInteger", "DynamicQuantizeLSTM" if recurrent else "ConvInteger"} <= kinds
     got, wanted = predict_raw("int8.onnx", x.numpy()), onnx_runtime_outputs("int8.onnx", x.numpy())
@@ -266,7 +282,9 @@ def test_scikit_learn_pipelines(steps, labels):
     pipeline = make_pipeline(*steps()).fit(x, np.array(labels)[x[:, : len(labels)].argmax(1)])
     onnx.save(to_onnx(pipeline, x[:1]), "model.onnx")
     np.testing.assert_allclose(predict_raw("model.onnx", x), pipeline.predict_proba(x), atol=1e-5)
-    assert tempr("predict", "model.onnx", "raw_in.npy")["predictions"] == list(map(str, pipeline.predict(x)))
+    assert tempr("predict", "model.onnx", "raw_in.npy")["predictions"] == list(
+        map(str, pipeline.predict(x))
+    )
 
 
 def test_a_symmetric_input_does_not_settle_the_scaling():

@@ -42,9 +42,13 @@ def is_listed(case):
     values = *inputs, outputs[0]
     if len(kinds) > 1 or kinds[0] not in LISTED:
         return False
-    if not all(isinstance(v, np.ndarray | np.generic) and v.ndim <= 4 + (v is values[0]) for v in values):
+    if not all(
+        isinstance(v, np.ndarray | np.generic) and v.ndim <= 4 + (v is values[0]) for v in values
+    ):
         return False
-    if not all(v.dtype in CONSTANT_TYPES for v in values) or not (values[0].size and values[-1].size):
+    if not all(v.dtype in CONSTANT_TYPES for v in values) or not (
+        values[0].size and values[-1].size
+    ):
         return False
     types = PORT_TYPES if kinds[0] in QUANTIZING else [np.float32]
     return kinds[0] in FOLDED or (inputs[0].dtype in types and outputs[0].dtype in types)
@@ -78,7 +82,9 @@ def outcome(case, output):
     opened = run("inspect", "case.onnx")
     if opened.returncode:
         reasons = (why for name, why in UNLISTED_FORMS.items() if re.search(name, case.name))
-        return "unlisted" if any(re.search(why, opened.stderr) for why in reasons) else opened.stderr
+        return (
+            "unlisted" if any(re.search(why, opened.stderr) for why in reasons) else opened.stderr
+        )
     if node.op_type in ("LSTM", "GRU", "RNN") and "batchwise" not in case.name:
         x, wanted = np.moveaxis(x, 1, 0), np.moveaxis(wanted, -2, 0)
     np.save("x", x.reshape(-1, *(tempr("inspect", "case.onnx")["input"]["shape"] or [1])))

@@ -27,7 +27,11 @@ class Model:
     def tensor(self, shape, form=None, dtype=None, data=None, axis=0):
         tensor = schema.TensorT()
         dtype = dtype or self.dtype
-        tensor.shape, tensor.type, tensor.buffer = list(shape), getattr(schema.TensorType, dtype.upper()), 0
+        tensor.shape, tensor.type, tensor.buffer = (
+            list(shape),
+            getattr(schema.TensorType, dtype.upper()),
+            0,
+        )
         if dtype == "int8" or (form and dtype in ("int16", "int32")):
             scale, zero = form or self.any_format()
             tensor.quantization = schema.QuantizationParametersT()
@@ -87,7 +91,11 @@ class Model:
         for tensor in self.graph.tensors:
             form, buffer = tensor.quantization, self.file.buffers[tensor.buffer]
             if form:
-                form.scale, form.zeroPoint, form.quantizedDimension = form.scale[:1], form.zeroPoint[:1], 0
+                form.scale, form.zeroPoint, form.quantizedDimension = (
+                    form.scale[:1],
+                    form.zeroPoint[:1],
+                    0,
+                )
             if tensor.type == schema.TensorType.INT8:
                 is_weight = tensor.buffer and form.zeroPoint[0] == 0
                 tensor.type = schema.TensorType.UINT8
@@ -308,7 +316,9 @@ def picks(m):
     x = m.input(5, 3)
     form = m.format_of(x)
     x = m.op("GATHER", [x, m.integers([4, 0, 0])], (3, 3), "Gather", form, axis=1)
-    x = m.op("PACK", [x, m.constant((1, 3, 3), form)], (3, 2, 3), "Pack", form, valuesCount=2, axis=2)
+    x = m.op(
+        "PACK", [x, m.constant((1, 3, 3), form)], (3, 2, 3), "Pack", form, valuesCount=2, axis=2
+    )
     pads = m.integers([[0, 0], [2, 1], [0, 2], [0, 0]])
     m.op("MIRROR_PAD", [x, pads], (6, 4, 3), "MirrorPad", form, mode=1)
 

@@ -75,13 +75,25 @@ static tempr_status open_feeds(tempr_context *ctx, const tempr_model *model,
     return second ? feed_open_as(ctx, lead, second, follower) : TEMPR_OK;
 }
 
+/* A dynamic-range model is quantised from the float one that its weights stand for. */
+static tempr_status quantize_float(tempr_context *ctx, feed f, graph *to) {
+    tempr_model twin = *f.model;
+    bounds *ranges;
+    if (graph_is_hybrid(&twin.graph) || twin.graph.state_count) {
+        twin.graph = (graph){.memory = &ctx->scratch};
+        TRY(graph_copy_frozen(ctx, &twin.graph, &f.model->graph));
+    }
+    f.model = &twin;
+    TRY(calibrate(ctx, &f, &ranges));
+    return quantize_graph(ctx, &f, ranges, to);
+}
+
 tempr_status compress_model(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
                             const tempr_data *test, tempr_model *compressed, tempr_result *r) {
     const bool already = graph_is_quantized(&model->graph);
     tempr_data fitted, sample, fitted_test;
     feed f;
     evaluation before;
-    bounds *ranges;
     json_t *sides[2];
     if (!data && !already)
         return FAIL(ctx, TEMPR_BAD_OPTION, "a float model needs DATA, to calibrate its ranges");
@@ -111,8 +123,7 @@ tempr_status compress_model(tempr_context *ctx, const tempr_model *model, const 
         TRY(graph_copy_frozen(ctx, &compressed->graph, &model->graph));
         result_finding(r, FINDING_NOTE, "The model is already int8, so it is kept bit for bit.");
     } else {
-        TRY(calibrate(ctx, &f, &ranges));
-        TRY(quantize_graph(ctx, &f, ranges, &compressed->graph));
+        TRY(quantize_float(ctx, f, &compressed->graph));
         result_set(r, r->root, "calibration_samples", json_integer((json_int_t)sample.count));
     }
     TRY(compare_sizes(ctx, (const tempr_model *[]){model, compressed}, r, sides));

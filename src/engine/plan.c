@@ -186,6 +186,9 @@ static tempr_status plan_memory(planner *p) {
 tempr_status engine_create(tempr_context *ctx, arena *memory, const graph *g, engine_mode mode,
                            engine **made) {
     planner p = {.memory = memory};
+    if (g->state_count && ctx->options->limit)
+        return FAIL(ctx, TEMPR_BAD_OPTION,
+                    "--limit would leave gaps in the rows, which this model takes as one stream");
     if (g->state_count && mode >= ENGINE_INPUT_GRADIENT)
         return FAIL(ctx, TEMPR_UNSUPPORTED,
                     "the model streams, keeping state from row to row, and gradients through that "

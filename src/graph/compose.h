@@ -80,6 +80,10 @@ tempr_status compose_hard_sigmoid(composer c, float alpha, float beta);
 tempr_status compose_gelu(composer c, bool with_tanh);
 /* 1 - x */
 tempr_status compose_complement(composer c);
+/* 1 where the value exceeds `limit`, and else 0. */
+tempr_status compose_greater(composer c, int limit);
+/* The value is such a 1 or 0. */
+tempr_status compose_select(composer c, int if_one, int if_zero);
 tempr_status compose_power(composer c, float exponent);
 /* Over the axes whose bits are set, which stay with length one. */
 tempr_status compose_reduce(composer c, reduction kind, unsigned axes);

@@ -31,6 +31,19 @@ tempr_status compose_complement(composer c) {
     return compose_scalar(c, &op_add, 1);
 }
 
+tempr_status compose_greater(composer c, int limit) {
+    TRY(compose_binary(c, &op_sub, limit));
+    return compose_node(c, (node){&op_step});
+}
+
+tempr_status compose_select(composer c, int if_one, int if_zero) {
+    int rest = *c.value;
+    TRY(compose_complement(composer_on(c, &rest)));
+    TRY(compose_binary(composer_on(c, &rest), &op_mul, if_zero));
+    TRY(compose_binary(c, &op_mul, if_one));
+    return compose_binary(c, &op_add, rest);
+}
+
 tempr_status compose_power(composer c, float exponent) {
     const float size = fabsf(exponent);
     const int x = *c.value;

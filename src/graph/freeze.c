@@ -52,7 +52,8 @@ static tempr_status append_node(tempr_context *ctx, graph *to, const graph *from
 tempr_status graph_append_frozen(tempr_context *ctx, graph *to, const graph *from, int *value) {
     int *copies;
     if (from->state_count)
-        return FAIL(ctx, TEMPR_UNSUPPORTED, "this needs a model that keeps no state between rows");
+        return FAIL(ctx, TEMPR_UNSUPPORTED,
+                    "the model streams, keeping state from row to row; use its non-streaming form");
     NEW(to->memory, copies, from->tensor_count);
     copies[from->inputs.items[0]] = *value;
     for (size_t i = 0; i < from->node_count; i++)

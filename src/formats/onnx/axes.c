@@ -55,7 +55,7 @@ int batch_axis_after(const onnx_reader *r, const onnx_value *value, full_shape t
     for (int axis = 0; axis < to.rank; axis++)
         if (keeps_place(r, value, to, axis))
             return axis;
-    for (int axis = 0; r->batch == 1 && axis < to.rank; axis++)
+    for (int axis = 0; r->batch == 1 && !r->without_batch && axis < to.rank; axis++)
         if (to.dims[axis] == 1)
             return axis;
     return NO_BATCH;

@@ -45,6 +45,18 @@ tempr_status import_binary(onnx_reader *r) {
     return is_op(r->at, "Mean") ? compose_scalar(on_result(r), &op_div, (float)count) : TEMPR_OK;
 }
 
+/* Greater and Less give floats, 1 or 0, which Where takes as its condition. */
+tempr_status import_choice(onnx_reader *r) {
+    const bool selects = is_op(r->at, "Where"), swaps = is_op(r->at, "Less");
+    int *values;
+    TRY(add_operands(r, &values, &r->result));
+    if (r->at->n_input != 2u + selects)
+        return FAIL(r->ctx, TEMPR_BAD_MODEL, "it cannot take %zu inputs", r->at->n_input);
+    r->result.tensor = values[swaps];
+    return selects ? compose_select(on_result(r), values[1], values[2])
+                   : compose_greater(on_result(r), values[!swaps]);
+}
+
 tempr_status import_activation(onnx_reader *r) {
     onnx_value in;
     TRY(onnx_activation(r, 0, &in));

@@ -175,18 +175,11 @@ tempr_status import_comparison(tflite_reader *r, tflite_call *call) {
     return TEMPR_OK;
 }
 
-/* Keeps `*value` where (x > limit) is `wanted`. Elsewhere it is zero in float, and least in int8.
+/* Keeps an int8 `*value` where (x > limit) is `wanted`, and makes it least elsewhere.
  */
 static tempr_status keep_where(composer c, int x, int limit, bool wanted) {
     const tensor in = c.graph->tensors[x], bound = c.graph->tensors[limit];
-    const composer mask = composer_on(c, &x);
     int8_t table[256];
-    if (!is_int8(&in)) {
-        TRY(compose_binary(mask, &op_sub, limit));
-        TRY(compose_node(mask, (node){&op_step}));
-        TRY(wanted ? TEMPR_OK : compose_complement(mask));
-        return compose_binary(c, &op_mul, x);
-    }
     if (!bound.data || !is_int8(&bound) || tensor_size(&bound) != 1)
         return FAIL(c.ctx, TEMPR_UNSUPPORTED, "in int8 it must compare with one stored number");
     const int32_t threshold = trt_rescale((*(const int8_t *)bound.data - bound.format.zero) * 256,
@@ -204,20 +197,22 @@ static tempr_status keep_where(composer c, int x, int limit, bool wanted) {
 
 tempr_status import_select(tflite_reader *r, tflite_call *call) {
     const tflite_call test = tflite_producer(r, input_index(call, 0));
-    int branches[2];
+    const composer c = tflite_composer(r, call);
+    int x, limit, branches[2];
     if (!is_named(&test, "GREATER"))
         return FAIL(r->ctx, TEMPR_UNSUPPORTED, "its condition does not come from GREATER");
+    TRY(tflite_operand(r, input_index(&test, 0), &x));
+    TRY(tflite_operand(r, input_index(&test, 1), &limit));
     for (size_t i = 0; i < 2; i++) {
-        int x, limit;
-        TRY(tflite_operand(r, input_index(&test, 0), &x));
-        TRY(tflite_operand(r, input_index(&test, 1), &limit));
         TRY(tflite_operand(r, input_index(call, 1 + i), &branches[i]));
         TRY(graph_reinterpret(r->ctx, r->graph, &branches[i], call->output.format));
-        TRY(keep_where((composer){r->ctx, r->graph, &branches[i]}, x, limit, i == 0));
+        TRY(in_int8(call) ? keep_where(composer_on(c, &branches[i]), x, limit, i == 0) : TEMPR_OK);
     }
-    call->result = branches[0];
-    return compose_binary(tflite_composer(r, call), in_int8(call) ? &op_maximum : &op_add,
-                          branches[1]);
+    call->result = in_int8(call) ? branches[0] : x;
+    if (in_int8(call))
+        return compose_binary(c, &op_maximum, branches[1]);
+    TRY(compose_greater(c, limit));
+    return compose_select(c, branches[0], branches[1]);
 }
 
 /* CAST, which ignores any scale. */

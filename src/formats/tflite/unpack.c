@@ -80,7 +80,7 @@ static bool plan_levels(flat_table sparsity, const shape *of, sparse_walk *w) {
         if (axis >= rank || named >= listed.count || seen >> named & 1)
             return false;
         const int64_t length = i < rank ? lengths[axis] : flat_integer(entry, LEVEL_LENGTH, 4, 0);
-        if (length < 1 || lengths[axis] % length)
+        if (length < 1 || length > lengths[axis]) /* what no whole block covers stays zero */
             return false;
         w->levels[i] = (level){flat_integer(entry, LEVEL_IS_SPARSE, 1, 0) != 0, (size_t)length,
                                (size_t)strides[axis], index_vector(entry, LEVEL_SEGMENTS),

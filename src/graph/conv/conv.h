@@ -52,7 +52,7 @@ typedef struct {
 } direct_conv;
 
 tempr_status direct_plan(layer *l, direct_conv *d);
-void direct_forward(const layer *l, const direct_conv *d, const float *weights, const layer_io *io);
+void direct_forward(const layer *l, const direct_conv *d, const layer_io *io);
 void direct_weight_gradient(const layer *l, const direct_conv *d, const layer_io *io);
 
 /* adjoint.c: the input gradient, for any window. `weights` are real values. */

@@ -9,8 +9,7 @@ tempr_status direct_plan(layer *l, direct_conv *d) {
     return TEMPR_OK;
 }
 
-void direct_forward(const layer *l, const direct_conv *d, const float *weights,
-                    const layer_io *io) {
+void direct_forward(const layer *l, const direct_conv *d, const layer_io *io) {
     const patches *p = &d->patches;
     const trt_window *w = &l->node->window;
     const size_t out_size = tensor_size(layer_output(l));
@@ -23,7 +22,7 @@ void direct_forward(const layer *l, const direct_conv *d, const float *weights,
                                   .a = patches_load(l, p, io, first, samples),
                                   .a_rows = p->rows,
                                   .a_depths = p->depths,
-                                  .b = weights,
+                                  .b = io->in[1],
                                   .b_stride = w->out_c,
                                   .c = (float *)io->out + first * out_size,
                                   .c_rows = p->out_rows,

@@ -10,14 +10,21 @@ typedef struct {
     adjoint_conv *adjoint;
 } state;
 
+static void forward_hybrid(const layer *l, const state *s, layer_io io) {
+    io.in[1] = s->real_weights;
+    direct_forward(l, &s->direct, &io);
+}
+
 static void forward(const layer *l, const layer_io *io) {
     const state *s = l->state;
     if (s->integer)
         integer_forward(l, s->integer, integer_patches(s->integer), io);
     else if (s->winograd)
         winograd_run(s->winograd, io->in[0], io->out, io);
+    else if (s->real_weights != io->in[1])
+        forward_hybrid(l, s, *io);
     else
-        direct_forward(l, &s->direct, s->real_weights, io);
+        direct_forward(l, &s->direct, io);
 }
 
 tempr_status conv_prepare(layer *l) {
