@@ -87,7 +87,7 @@ class Model:
         return operator.outputs[0]
 
     def make_unsigned(self):
-        """Turns an int8 model into a legacy one: uint8, with one scale and a zero point for weights."""
+        """Makes a legacy model of an int8 one: uint8, with one scale and zero for weights."""
         for tensor in self.graph.tensors:
             form, buffer = tensor.quantization, self.file.buffers[tensor.buffer]
             if form:

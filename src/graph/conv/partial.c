@@ -25,7 +25,7 @@ tempr_status partial_plan(const layer *l, partial_layer **made) {
     NEW(l->memory, p, 1);
     *made = p;
     p->layer = (layer){l->graph, n, l->kernels, l->memory, .chunk = 1};
-    p->keeps_sums = n->op == &op_dense && n->window.in_w == 1;
+    p->keeps_sums = n->op == &op_dense && n->window.in_w == 1 && !layer_input(l, 1)->format.zero;
     if (!is_int8(layer_input(l, 0)))
         return direct_plan(&p->layer, &p->direct);
     NEW(l->memory, p->no_input, n->window.in_c);
