@@ -32,9 +32,14 @@ int32_t find_name(const text_list *sorted, bool numeric, const char *name) {
 
 tempr_status count_classes(tempr_context *ctx, const int32_t *values, size_t rows, size_t classes,
                            size_t **counts) {
-    NEW(&ctx->scratch, *counts, classes);
+    enum { TALLIES = 4 }; /* so that a run of one class does not wait for its own counter */
+    size_t *tallies;
+    NEW(&ctx->scratch, tallies, TALLIES * classes);
     for (size_t row = 0; row < rows; row++)
-        (*counts)[values[row]]++;
+        tallies[row % TALLIES * classes + (size_t)values[row]]++;
+    for (size_t i = classes; i < TALLIES * classes; i++)
+        tallies[i % classes] += tallies[i];
+    *counts = tallies;
     return TEMPR_OK;
 }
 

@@ -19,16 +19,22 @@ typedef struct {
     uint64_t *hashes;
 } hashing;
 
+static uint64_t mix(uint64_t value, uint64_t key) {
+    const __uint128_t product = (__uint128_t)(value ^ key) * (key | 1);
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
 static void hash_task(void *job, size_t task, int worker) {
     const hashing *h = job;
     const size_t width = h->view->table->width;
     (void)worker;
     for (size_t i = task * ROWS_PER_TASK; i < MIN((task + 1) * ROWS_PER_TASK, h->count); i++) {
         const cell *cells = cells_of(h->view, h->first + i);
-        uint64_t sum = 0;
-        for (size_t c = 0; c < width; c++) {
-            const uint64_t mixed = ((cells[c] & h->mask[c]) ^ h->keys[c]) * (h->keys[c] | 1);
-            sum += mixed ^ mixed >> 32;
+        uint64_t sum = mix(cells[width - 1] & h->mask[width - 1], h->keys[width - 1]), pair, mask;
+        for (size_t c = 0; c + 1 < width; c += 2) {
+            memcpy(&pair, cells + c, sizeof pair);
+            memcpy(&mask, h->mask + c, sizeof mask);
+            sum += mix(pair & mask, h->keys[c]);
         }
         h->hashes[i] = rng_next(&(rng){sum}) | 1;
     }
