@@ -20,8 +20,8 @@ typedef struct {
 } hashing;
 
 static uint64_t mix(uint64_t value, uint64_t key) {
-    const __uint128_t product = (__uint128_t)(value ^ key) * (key | 1);
-    return (uint64_t)product ^ (uint64_t)(product >> 64);
+    const __uint128_t wide = (__uint128_t)(value ^ key) * (key | 1);
+    return (uint64_t)wide ^ (uint64_t)(wide >> 64);
 }
 
 static void hash_task(void *job, size_t task, int worker) {
