@@ -108,11 +108,11 @@ char *text_folded(arena *memory, const char *text) {
     char *folded = arena_alloc(memory, 2 * strlen(text) + 1, 1), *to = folded;
     while (folded && *text) {
         wchar_t character;
-        const size_t length = take_character(text, &character);
+        const size_t length = *text & 0x80 ? take_character(text, &character) : 0;
         if (length)
             to += wcrtomb(to, (wchar_t)towlower((wint_t)character), &(mbstate_t){0});
         else
-            *to++ = *text;
+            *to++ = *text >= 'A' && *text <= 'Z' ? (char)(*text | ' ') : *text;
         text += MAX(length, 1);
     }
     return folded;

@@ -65,7 +65,7 @@ bool is_text_column(const table_column *column) {
 }
 
 static bool is_mostly(size_t some_words, const table_column *column) {
-    return 2 * some_words > column->distinct_words &&
+    return 2 * some_words > MIN(column->distinct_words, WORDS_JUDGED) &&
            column->profile.words >= column->profile.numbers;
 }
 
@@ -99,7 +99,7 @@ static bool has_too_many_words(const table_column *column) {
 }
 
 static bool holds_quantities(const table_column *column) {
-    return column->quantities == column->distinct_words &&
+    return column->quantities == MIN(column->distinct_words, WORDS_JUDGED) &&
            (has_too_many_words(column) || column->distinct_words > MOST_CATEGORIES / 8 ||
             column->profile.numbers > column->profile.words);
 }

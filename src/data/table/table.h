@@ -11,6 +11,8 @@
 #define MOST_COLUMNS (1 << 18)
 /* In one column. After that, every word in it reads as CELL_OTHER_WORD. */
 #define MOST_WORDS 10000
+/* Only a column's first words are tried as addresses, times and quantities, which is slow. */
+#define WORDS_JUDGED 300
 
 /* A cell is the bits of a float32, or else a NaN that holds the number of a word. So a table takes
  * no more room than its matrix, and a column needs no type until all of it has been seen. */

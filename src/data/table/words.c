@@ -55,6 +55,8 @@ static tempr_status new_word(table *t, table_column *column, const char *text, c
         column->first_word =
             column->distinct_words++ ? column->first_word : (uint32_t)t->word_count;
         column->truths += !isnan(w.truth);
+    }
+    if (!is_missing_cell(*added) && column->distinct_words <= WORDS_JUDGED) {
         column->addresses += looks_like_address(text);
         column->times += looks_like_time(text);
         column->quantities += looks_like_quantity(text);
