@@ -1,4 +1,5 @@
-/* Pictures at another size or channel count, within one level of what Pillow's convert() and resize(BILINEAR) give them.
+/* Pictures at another size or channel count, within one level of what Pillow's convert() and
+ * resize(BILINEAR) give them.
  */
 #ifndef TEMPR_DATA_RESIZE_H
 #define TEMPR_DATA_RESIZE_H
