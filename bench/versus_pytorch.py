@@ -1,4 +1,4 @@
-"""Times tempr beside PyTorch on the five workloads. docs/measurements.md gives the method."""
+"""Times tempr beside PyTorch. docs/measurements.md gives the method."""
 
 import argparse
 import json
@@ -13,7 +13,7 @@ from pathlib import Path
 
 import torch
 from torch import nn
-from workloads import WORKLOADS, Workload
+from workloads import PRESETS, WORKLOADS, Workload
 
 TRAIN_BATCH = 128
 RADIUS = 0.03
@@ -126,7 +126,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tempr", default=str(Path(__file__).parents[1] / "build" / "tempr"))
     parser.add_argument("--jobs", nargs="+", choices=JOBS, default=list(JOBS))
-    parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
+    parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(PRESETS))
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--seconds", type=float, default=0.5, help="for each measurement")
     parser.add_argument("--rounds", type=int, default=9)

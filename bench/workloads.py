@@ -1,4 +1,4 @@
-"""The five workloads as PyTorch modules, layer for layer as tempr's presets define them."""
+"""The workloads as PyTorch modules. The first five are tempr's presets, layer for layer."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -94,6 +94,24 @@ def fer(live_norm: bool) -> list[nn.Module]:
     return [*layers, nn.Flatten(), nn.Linear(576, 128), nn.ReLU(inplace=True), nn.Linear(128, 7)]
 
 
+class LastStep(nn.Module):
+    def __init__(self, layer: nn.RNNBase) -> None:
+        super().__init__()
+        self.layer = layer
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        sequence: torch.Tensor = self.layer(x)[0]
+        return sequence[:, -1]
+
+
+def lstm(_live_norm: bool) -> list[nn.Module]:
+    return [LastStep(nn.LSTM(9, 64, batch_first=True)), nn.Linear(64, 6)]
+
+
+def gru(_live_norm: bool) -> list[nn.Module]:
+    return [LastStep(nn.GRU(10, 40, 2, batch_first=True)), nn.Linear(40, 12)]
+
+
 @dataclass(frozen=True)
 class Workload:
     layers: Callable[[bool], list[nn.Module]]
@@ -111,10 +129,14 @@ class Workload:
         return model
 
 
-WORKLOADS = {
+PRESETS = {
     "mlp": Workload(mlp, (115,), 2, (1024, 4096)),
     "resnet8": Workload(resnet8, (3, 32, 32), 10, (32, 128)),
     "dscnn": Workload(dscnn, (1, 49, 10), 12, (32, 128)),
     "vww": Workload(vww, (3, 96, 96), 2, (32, 128)),
     "fer": Workload(fer, (1, 48, 48), 7, (32, 128)),
+}
+WORKLOADS = PRESETS | {
+    "lstm": Workload(lstm, (128, 9), 6, (32, 128)),
+    "gru": Workload(gru, (49, 10), 12, (128, 512)),
 }

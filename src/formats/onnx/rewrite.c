@@ -47,14 +47,15 @@ static tempr_status list_captures(onnx_reader *r, onnx_builder *b, Onnx__Node *l
         APPEND(b->memory, own.items, own.count,
                i < body->n_input ? body->input[i]->name
                                  : body->initializer[i - body->n_input]->name);
-    for (Onnx__Node **n = body->node; n < body->node + body->n_node; n++) {
-        for (char **name = (*n)->input; name < (*n)->input + (*n)->n_input; name++)
-            if (**name && text_list_find(&own, *name) < 0) {
-                APPEND(b->memory, inputs.items, inputs.count, *name);
-                APPEND(b->memory, own.items, own.count, *name);
+    for (size_t at = 0; at < body->n_node; at++) {
+        const Onnx__Node *n = body->node[at];
+        for (size_t i = 0; i < n->n_input; i++)
+            if (*n->input[i] && text_list_find(&own, n->input[i]) < 0) {
+                APPEND(b->memory, inputs.items, inputs.count, n->input[i]);
+                APPEND(b->memory, own.items, own.count, n->input[i]);
             }
-        for (size_t i = 0; i < (*n)->n_output; i++)
-            APPEND(b->memory, own.items, own.count, (*n)->output[i]);
+        for (size_t i = 0; i < n->n_output; i++)
+            APPEND(b->memory, own.items, own.count, n->output[i]);
     }
     loop->input = (char **)inputs.items;
     loop->n_input = inputs.count;
@@ -95,7 +96,7 @@ static tempr_status drop_unneeded(onnx_reader *r, Onnx__Graph *g) {
         if (wanted)
             g->node[--first] = n;
     }
-    g->node += g->n_node ? first : 0;
+    g->node = first ? g->node + first : g->node;
     g->n_node -= first;
     return TEMPR_OK;
 }
