@@ -53,7 +53,10 @@ def main() -> None:
     for model in options.models:
         step = (onnx_runtime_step if model.suffix == ".onnx" else litert_step)(model)
         rounds = [
-            (steps_per_second(step, options.seconds), *(tempr_rate(model, n, options) for n in (1, 256)))
+            (
+                steps_per_second(step, options.seconds),
+                *(tempr_rate(model, n, options) for n in (1, 256)),
+            )
             for _ in range(options.rounds)
         ]
         peer, *ours = (statistics.median(rates) for rates in zip(*rounds, strict=True))

@@ -12,11 +12,18 @@ typedef struct {
 } trt_dynamic_params;
 
 static inline void trt_round_run(int32_t kind, const float *in, float *out, int32_t count) {
-    float least = 0.0f, most = 0.0f;
+    /* Compared through their bits, a form in which compilers can vectorise the loop. */
+    uint32_t lowest = 0x80000000u;
+    int32_t highest = 0;
+    float least, most;
     for (int32_t i = 0; i < count; i++) {
-        least = in[i] < least ? in[i] : least;
-        most = in[i] > most ? in[i] : most;
+        int32_t bits;
+        memcpy(&bits, &in[i], sizeof bits);
+        lowest = (uint32_t)bits > lowest ? (uint32_t)bits : lowest;
+        highest = bits > highest ? bits : highest;
     }
+    memcpy(&least, &lowest, sizeof least);
+    memcpy(&most, &highest, sizeof most);
     const float span = kind == TRT_ASYMMETRIC ? most - least : most > -least ? most : -least;
     const float steps = kind == TRT_ASYMMETRIC ? 255.0f : 127.0f, scale = span / steps;
     const float gain = span > 1e-30f ? steps / span : 0.0f;

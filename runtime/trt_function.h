@@ -18,7 +18,8 @@ typedef struct {
 } trt_function_params;
 
 static inline float trt_exp(float x) {
-    return x > 0.0f ? 1.0f / trt_exp_negative(-x) : trt_exp_negative(x);
+    const float small = trt_exp_negative(x < 0.0f ? x : -x), above = (float)(x > 0.0f);
+    return above / small + (1.0f - above) * small;
 }
 
 /* Newton's method, from a guess that halves the exponent. It gives 0 below 0. */

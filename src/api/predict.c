@@ -120,8 +120,9 @@ static tempr_status run_raw(tempr_context *ctx, const engine *e, const predictio
         return FAIL(ctx, TEMPR_BAD_OPTION,
                     "--raw feeds the data as it is, so it takes no scaling or --channels");
     if (e->graph->inputs.count != 1)
- return FAIL(ctx, TEMPR_UNSUPPORTED, "the model has %zu inputs, and data can feed only one", e->graph->inputs.count);
-if (p->data->type != port_type(input) || !shape_equal(&given, &wanted))
+        return FAIL(ctx, TEMPR_UNSUPPORTED, "the model has %zu inputs, and data can feed only one",
+                    e->graph->inputs.count);
+    if (p->data->type != port_type(input) || !shape_equal(&given, &wanted))
         return FAIL(ctx, TEMPR_BAD_DATA,
                     "--raw needs the model's only input, %s %s, and the samples are %s %s",
                     shape_text(&input->shape).text, type_name(port_type(input)),

@@ -11,6 +11,10 @@ void KERNEL(squash)(bool sigmoid, const float *in, float *out, size_t count) {
         trt_tanh_f32(&p, in, NULL, out);
 }
 
+void KERNEL(dynamic_round)(trt_dynamic_params p, const float *in, float *out) {
+    trt_dynamic_round(&p, in, NULL, out);
+}
+
 INLINE float slope_at(int32_t kind, float alpha, float x) {
     if (kind == TRT_ERF)
         return 1.12837917f * trt_exp_negative(-x * x); /* 2 / sqrt(pi) */

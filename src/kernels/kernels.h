@@ -6,6 +6,8 @@
 #include "base/context.h"
 #include "trt_binary.h"
 #include "trt_curve.h"
+#include "trt_dynamic.h"
+#include "trt_function.h"
 #include "trt_pool.h"
 #include "trt_quantize.h"
 
@@ -126,9 +128,11 @@ typedef struct {
                     float *products)) \
     X(column_affine, (column_pair m, const float *a_gain, const float *b_gain, \
                       const float *offset, bounds clamp, float *out)) \
+    X(dynamic_round, (trt_dynamic_params p, const float *in, float *out)) \
     X(squash, (bool sigmoid, const float *in, float *out, size_t count)) \
-    /* With the output's `gradient`, gives the input's instead of the output. */ \
+    /* With the output's `gradient`, these two give the input's instead of the output. */ \
     X(curve, (trt_curve_params p, const float *in, const float *gradient, float *out)) \
+    X(function, (trt_function_params p, const float *in, const float *gradient, float *out)) \
     /* Moves by `length` the way the gradient's sign points, staying inside the box. */ \
     X(signed_step, (float *point, const float *gradient, float length, box inside)) \
     /* Places scale * point, and adds up the squares of the moves made, in units. */ \

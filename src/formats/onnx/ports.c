@@ -55,7 +55,7 @@ tempr_status import_input(onnx_reader *r, const Onnx__ValueInfo *info) {
     if (r->graph->inputs.count && batch != r->batch)
         return refuse_crossing(r);
     r->batch = batch;
-r->takes_time_first |= value.batch_axis > 0;
+    r->takes_time_first |= value.batch_axis > 0;
     TRY(sample_shape(r, of, value.batch_axis, &sample));
     if (code != ONNX_FLOAT)
         TRY(find_input_format(r, info->name, value.is_unsigned, &format));
@@ -72,8 +72,8 @@ tempr_status import_output(onnx_reader *r, const char *name) {
     if (value.constant)
         return FAIL(r->ctx, TEMPR_UNSUPPORTED, "it is a constant");
     if (r->batch > 1 && value.batch_axis > 0 && !r->takes_time_first)
-return refuse_crossing(r);
-const full_shape of = full_shape_of(r, &value);
+        return refuse_crossing(r);
+    const full_shape of = full_shape_of(r, &value);
     if (value.batch_axis == NO_BATCH && of.rank > 1 && of.dims[0] == 1)
         TRY(put_batch_at(r, &value, 0));
     TRY(dequantize_now(r, &value));

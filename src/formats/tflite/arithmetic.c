@@ -133,9 +133,10 @@ tempr_status import_function(tflite_reader *r, tflite_call *call) {
 /* 2^20 / sqrt(value), with TFLM's five Newton steps from one. */
 static int32_t inverse_root(int32_t value) {
     int halvings = 0;
-    double rest = value, guess = 1;
-    for (; rest >= 1; rest /= 4)
+    while (value >> 2 * halvings)
         halvings++;
+    const double rest = ldexp(value, -2 * halvings);
+    double guess = 1;
     for (int step = 0; step < 5; step++)
         guess *= 1.5 - 0.5 * rest * guess * guess;
     return value == 1 ? 1 << 20 : (int32_t)lround(ldexp(guess, 20 - halvings));

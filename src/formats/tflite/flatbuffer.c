@@ -77,11 +77,15 @@ static bool has_item(flat_vector vector, size_t index) {
 }
 
 flat_table flat_table_at(flat_vector vector, size_t index) {
-    return (flat_table){vector.buffer, has_item(vector, index) ? follow(vector.buffer, vector.at + 4 * index) : 0};
+    return (flat_table){vector.buffer,
+                        has_item(vector, index) ? follow(vector.buffer, vector.at + 4 * index) : 0};
 }
 
 int64_t flat_integer_at(flat_vector vector, size_t index) {
-    return has_item(vector, index) ? read_signed(vector.buffer, vector.at + index * vector.item_bytes, vector.item_bytes) : 0;
+    return has_item(vector, index)
+               ? read_signed(vector.buffer, vector.at + index * vector.item_bytes,
+                             vector.item_bytes)
+               : 0;
 }
 
 float flat_float_at(flat_vector vector, size_t index) {

@@ -21,10 +21,23 @@ static const step_field fields[] = {
 static const device_kernel kernel =
     DEVICE_KERNEL(trt_dynamic_round, "trt_dynamic.h", trt_dynamic_params, fields);
 
+static trt_dynamic_params params_of(const graph *g, const node *n, int samples) {
+    return (trt_dynamic_params){samples * (int32_t)tensor_size(output_of(g, n)) / n->run, n->run,
+                                n->dynamic};
+}
+
 static tempr_status lower(arena *memory, const graph *g, const node *n, step_list *steps) {
-    const trt_dynamic_params p = {(int32_t)tensor_size(output_of(g, n)) / n->run, n->run,
-                                  n->dynamic};
+    const trt_dynamic_params p = params_of(g, n, 1);
     return step_add(memory, steps, (device_step){&kernel, n, &p});
+}
+
+static void forward(const layer *l, const layer_io *io) {
+    l->kernels->dynamic_round(params_of(l->graph, l->node, io->samples), io->in[0], io->out);
+}
+
+static tempr_status prepare(layer *l) {
+    l->forward = forward;
+    return TEMPR_OK;
 }
 
 const op op_dynamic_round = {.name = "dynamic_round",
@@ -32,4 +45,5 @@ const op op_dynamic_round = {.name = "dynamic_round",
                              .quantization = QUANTIZE_NEVER,
                              .check = check,
                              .lower = lower,
+                             .prepare = prepare,
                              .backward = pass_gradient};

@@ -1,8 +1,6 @@
 /* Exponential, logarithm, square root, softplus, x > 0, and sign(x) ln(1 + |x|), in float. */
 #include "trt_function.h"
 
-#include <math.h>
-
 #include "graph/op.h"
 
 static trt_function_params params_of(const graph *g, const node *n, int samples) {
@@ -25,33 +23,23 @@ static tempr_status lower(arena *memory, const graph *g, const node *n, step_lis
     return step_add(memory, steps, (device_step){&kernel, n, &p});
 }
 
-static float slope_at(int32_t kind, float x) {
-    switch (kind) {
-    case TRT_EXP:
-        return trt_exp(x);
-    case TRT_LOG:
-        return x > 0 ? 1 / x : 0;
-    case TRT_SQRT:
-        return x > 0 ? 0.5f / sqrtf(x) : 0;
-    case TRT_SOFTPLUS:
-        return 1 / (1 + trt_exp(-x));
-    case TRT_STEP:
-        return 0;
-    default:
-        return 1 / (1 + fabsf(x));
-    }
+static void forward(const layer *l, const layer_io *io) {
+    l->kernels->function(params_of(l->graph, l->node, io->samples), io->in[0], NULL, io->out);
 }
 
 static void backward(const layer *l, const layer_io *io) {
-    const trt_function_params p = params_of(l->graph, l->node, io->samples);
-    for (int32_t i = 0; i < p.count; i++)
-        io->in_gradient[0][i] =
-            io->out_gradient[i] * slope_at(p.kind, ((const float *)io->in[0])[i]);
+    l->kernels->function(params_of(l->graph, l->node, io->samples), io->in[0], io->out_gradient,
+                         io->in_gradient[0]);
+}
+
+static tempr_status prepare(layer *l) {
+    l->forward = forward;
+    return TEMPR_OK;
 }
 
 #define FUNCTION                                                                                \
     .inputs = 1, .backward_reads_inputs = true, .quantization = QUANTIZE_NEVER, .lower = lower, \
-    .backward = backward
+    .prepare = prepare, .backward = backward
 
 const op op_exp = {.name = "exp", FUNCTION};
 const op op_log = {.name = "log", FUNCTION};

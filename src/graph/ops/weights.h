@@ -6,9 +6,11 @@
 #include "trt_dot.h"
 
 /* The step fields of a trt_weights. */
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define WEIGHT_FIELDS(type, member)                                   \
     ARRAY_FIELD(type, member.real), ARRAY_FIELD(type, member.stored), \
         ARRAY_FIELD(type, member.scales)
+// NOLINTEND(bugprone-macro-parentheses)
 
 tempr_status check_weight_scales(tempr_context *ctx, const tensor *weights);
 /* A copy with the output channel first, as devices take it. */

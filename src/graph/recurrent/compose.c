@@ -63,7 +63,7 @@ static int source_of(const graph *g, const node *dense, int32_t *rounding_kind) 
 static void find_products(guess *s) {
     const graph *g = s->body;
     for (const node *n = g->nodes; n < g->nodes + g->node_count; n++) {
-        int32_t kind;
+        int32_t kind = TRT_UNROUNDED;
         const int source = n->op == &op_dense ? source_of(g, n, &kind) : -1;
         for (size_t i = 1; i < g->inputs.count; i++)
             if (source == g->inputs.items[i])
@@ -116,6 +116,8 @@ static tempr_status build_twin(tempr_context *ctx, const guess *s, int32_t step,
     const graph *g = s->body;
     int values[3] = {0};
     *twin = (graph){.memory = &ctx->scratch};
+    if (g->inputs.count == 0)
+        return refuse_loop(ctx);
     for (size_t i = 0; i < g->inputs.count; i++)
         TRY(graph_add_input(ctx, twin, "", g->tensors[g->inputs.items[i]].shape, FLOAT_FORMAT,
                             &values[i]));

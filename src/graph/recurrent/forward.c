@@ -38,7 +38,7 @@ static void activate(const step *s, const float *in, float *out) {
 static void open_gate(const step *s, int32_t gate, const float *cell) {
     const size_t units = (size_t)s->r->units;
     sum_gate(s, gate);
-    for (size_t i = 0; s->r->peepholes && i < s->count; i++)
+    for (size_t i = 0; cell && s->r->peepholes && i < s->count; i++)
         s->gates[gate][i] += s->r->peepholes[MIN(gate, 2) * units + i % units] * cell[i];
     s->l->kernels->squash(true, s->gates[gate], s->gates[gate], s->count);
 }
@@ -108,8 +108,8 @@ void recurrent_forward(const layer *l, const layer_io *io) {
         for (int gate = 0; gate < 4; gate++)
             s.gates[gate] = plane_at(l, io, t, gate);
         if (r->is.dynamic)
-            trt_dynamic_round(&(trt_dynamic_params){io->samples, r->units, r->is.dynamic}, s.before,
-                              NULL, io->scratch);
+            l->kernels->dynamic_round((trt_dynamic_params){io->samples, r->units, r->is.dynamic},
+                                      s.before, io->scratch);
         if (r->is.cell == TRT_RNN) {
             sum_gate(&s, 0);
             activate(&s, s.gates[0], s.after);
