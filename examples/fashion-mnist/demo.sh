@@ -13,7 +13,7 @@ step() {
 
 step "$tempr" train "$train" --test "$test" --classes $classes -o "$out/float.onnx"
 step "$tempr" compress "$out/float.onnx" "$train" --test "$test" -o "$out/int8.onnx"
-step "$tempr" audit "$out/int8.onnx" "$test" --limit 2000 -o "$out/audit"
+step "$tempr" audit "$out/int8.onnx" "$test" --limit 400 -o "$out/audit"
 step "$tempr" export "$out/int8.onnx" -o "$out/c"
 step "$tempr" predict "$out/int8.onnx" "$test" -o "$out/host.npy"
 step "${CC:-cc}" -std=c99 -O3 -Wall -I"$out/c" "$out/c/net.c" "$here/agree.c" -o "$out/agree"

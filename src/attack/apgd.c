@@ -8,6 +8,8 @@
 
 #define MOMENTUM 0.25f
 #define LEAST_RISING_SHARE 0.75f
+#define MOST_SHORT_STEPS 30
+#define FIRST_ANNEALED_STEP 1.5f
 #define SCOUT_STEPS 10
 #define SCOUT_PATIENCE 6
 #define BRIEF_RIVALS 3
@@ -21,6 +23,7 @@ typedef struct {
     int interval, since_check, rises;
     float length, last_loss, best_loss, best_at_check;
     bool halved;
+    bool anneals; /* its step shrinks evenly instead: checkpoints need a long run to judge by */
     float best_margin, margin_halfway;
     int run;      /* for the targeted form, 0 is the scout */
     size_t rival; /* its position in the list */
@@ -35,6 +38,7 @@ static void start_run(pursuit *p, int steps) {
                 .length = 2 * p->region.share,
                 .best_loss = -INFINITY,
                 .halved = true,
+                .anneals = steps <= MOST_SHORT_STEPS || s->run > p->stage.restarts,
                 .best_margin = -INFINITY,
                 .run = s->run,
                 .rival = s->rival};
@@ -87,7 +91,10 @@ static bool climb(pursuit *p) {
     take_stock(p);
     if (s->step == s->steps)
         return false;
-    check_progress(p);
+    if (s->anneals)
+        s->length = FIRST_ANNEALED_STEP * p->region.share * (1 - (float)s->step / (float)s->steps);
+    else
+        check_progress(p);
     if (s->step == 0)
         copy_point(p, p->vectors[PREVIOUS], p->point);
     copy_point(p, p->vectors[STEPPED], p->point);
@@ -103,13 +110,12 @@ static bool climb(pursuit *p) {
 static bool start_untargeted(pursuit *p) {
     start_run(p, p->stage.steps);
     if (!p->outcome->fooled) {
-        region_random(&p->region, &p->random, p->point);
+        choose_start(p, !p->stage.brief || state_of(p)->run);
         return true;
     }
     copy_point(p, p->point, p->smallest);
     region_project(&p->region, p->point);
     p->aim.kind = AIM_AT_NEAREST;
-    state_of(p)->length /= 2;
     return true;
 }
 
@@ -124,10 +130,7 @@ static bool start_targeted(pursuit *p) {
         return false;
     const bool standard = s->run > 0 && s->run <= p->stage.restarts && !p->stage.brief;
     p->aim = (aim){standard ? AIM_AT_RATIO : AIM_AT_RIVAL, p->rivals[s->rival].index};
-    if (s->run)
-        region_random(&p->region, &p->random, p->point);
-    else
-        memset(p->point, 0, p->region.size * sizeof(float));
+    choose_start(p, s->run);
     start_run(p, s->run ? p->stage.steps : MIN(SCOUT_STEPS, p->stage.steps));
     return true;
 }

@@ -70,9 +70,7 @@ static bool start_run(pursuit *p) {
         return false;
     s->step = 0, s->stepped_back = false, s->nearest = INFINITY;
     p->aim = (aim){AIM_AT_RIVAL, p->rivals[s->rival].index};
-    memset(p->point, 0, p->region.size * sizeof(float));
-    if (s->run)
-        region_random(&p->region, &p->random, p->point);
+    choose_start(p, s->run);
     for (size_t i = 0; i < p->region.size; i++)
         p->point[i] /= 2;
     return true;

@@ -8,9 +8,10 @@
 #include "attack/pursuit.h"
 
 #define ROUND_QUERIES 200
-#define PATIENCE 12
+#define BRIEF_ROUNDS 3
+#define PATIENCE 30
 #define BRIEF_PATIENCE 3
-#define CANDIDATES 4
+#define CANDIDATES 16
 #define MOST_MOVES 3
 #define NEIGHBOURHOOD 3
 /* An input that has no levels moves by this share of the budget. */
@@ -67,7 +68,7 @@ static void pay_for_moves(pursuit *p) {
     float excess = length * length - r->share * r->share;
     for (size_t tries = 0; excess > 0 && tries < r->size; tries++) {
         move best = {.gain = -INFINITY};
-        for (int k = 0; k < 4 * CANDIDATES; k++) {
+        for (int k = 0; k < CANDIDATES; k++) {
             const size_t i = rng_below(&p->random, r->size);
             move m = shifted(p, i, p->point[i] > 0 ? -1 : 1);
             const float saved = p->point[i] * p->point[i] - m.to * m.to;
@@ -88,7 +89,8 @@ static void propose(pursuit *p) {
     for (size_t moves = 1 + rng_below(&p->random, MOST_MOVES); moves > 0; moves--) {
         move best = {.gain = -INFINITY};
         for (int k = 0; k < CANDIDATES; k++) {
-            const float levels = p->campaign->levels.coarse ? 1 : 1 << rng_below(&p->random, 3);
+            const float levels =
+                p->campaign->levels.coarse ? 1 : 1 + (float)rng_below(&p->random, 2);
             const move m = shifted(p, input_near(p, y, x), rng_sign(&p->random) * levels);
             best = m.gain > best.gain ? m : best;
         }
@@ -179,6 +181,8 @@ static void start_from_closest(pursuit *p) {
 static bool start(pursuit *p) {
     const bool coarse = p->campaign->levels.coarse, alone = p->closest_margin == -INFINITY;
     const float patience = p->stage.brief ? BRIEF_PATIENCE : PATIENCE;
+    const int queries =
+        MIN(p->stage.queries, p->stage.brief ? BRIEF_ROUNDS * ROUND_QUERIES : INT32_MAX);
     if (p->outcome->flat && !alone)
         return false; /* Square does better with no gradient, and its success shows the masking */
     if (coarse && p->region.threat->l2)
@@ -186,7 +190,7 @@ static bool start(pursuit *p) {
     p->aim = (aim){AIM_AT_NEAREST};
     float best = p->closest_margin, gain = coarse || alone ? INFINITY : 0;
     start_from_closest(p);
-    for (int spent = 0; spent < p->stage.queries && !p->succeeded; spent += ROUND_QUERIES) {
+    for (int spent = 0; spent < queries && !p->succeeded; spent += ROUND_QUERIES) {
         if (!isinf(gain) && !within_reach(p, spent ? best : p->clean_margin, best, gain, patience))
             break;
         const float reached = search_round(p);
@@ -197,4 +201,4 @@ static bool start(pursuit *p) {
     return false;
 }
 
-const attack_method attack_grid = {"grid", true, .start = start};
+const attack_method attack_grid = {"grid", true, true, true, start};

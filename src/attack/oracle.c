@@ -9,7 +9,7 @@
 #define WORTH_CUTTING 1.1f
 /* A margin is near when what is left is this share of the way come, or these few int8 steps. */
 #define NEAR_SHARE 0.15f
-#define NEAR_STEPS 3
+#define NEAR_STEPS 4
 
 /* What the passes over one point add up to. */
 typedef struct {

@@ -13,10 +13,7 @@ static void start_run(pursuit *p) {
     s->step = 0;
     p->last_step = false;
     p->aim.kind = s->run % 2 ? AIM_AT_NEAREST : AIM_AT_ALL;
-    if (s->run)
-        region_random(&p->region, &p->random, p->point);
-    else
-        memset(p->point, 0, p->region.size * sizeof(float));
+    choose_start(p, s->run);
 }
 
 /* Steps shrink from the whole budget towards nothing, so there is no step size to choose. */

@@ -91,6 +91,14 @@ static inline void copy_point(const pursuit *p, float *to, const float *from) {
     memcpy(to, from, p->region.size * sizeof *to);
 }
 
+/* A random point of the region, or else the sample itself. */
+static inline void choose_start(pursuit *p, bool at_random) {
+    if (at_random)
+        region_random(&p->region, &p->random, p->point);
+    else
+        memset(p->point, 0, p->region.size * sizeof(float));
+}
+
 static inline bool is_thorough(const pursuit *p) {
     return p->campaign->thorough && p->trials == 0;
 }
