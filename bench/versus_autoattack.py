@@ -31,7 +31,7 @@ def reference(
 def audit(options: argparse.Namespace, *arguments: object) -> tuple[int, float]:
     """How many rows withstand the default audit, and the whole command's seconds."""
     command = [options.tempr, "audit", *arguments, "-o", options.work / "audit", "--json"]
-    command += ["--checks", "evasion", "--threads", options.threads]
+    command += ["--threads", options.threads]
     start = time.perf_counter()
     result = json.loads(subprocess.check_output([str(word) for word in command]))
     return result["checks"]["evasion"]["robust"], time.perf_counter() - start

@@ -308,6 +308,7 @@ def test_a_tables_limits_are_all_kept_and_all_used(switches):
     best = np.clip(x[:, :5] - np.sign(weights[:5]) * radius, 0, high) @ weights[:5] - 0.25
     best += weights[5:].min() if switches else x[:, 5:] @ weights[5:]
     assert found["correct"] > found["robust"] == (best > 0).sum()
+    assert not found["masking"]["suspected"]
 
 
 @pytest.mark.parametrize("norm", BUDGETS)
@@ -379,3 +380,15 @@ def test_recomputing_only_a_change_equals_a_whole_pass():
     subprocess.run(["cc", *flags, *sources, "-lm", "-pthread", "-o", "harness"], check=True)
     done = subprocess.run("./harness", capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_answers_that_frozen_columns_settle_are_no_sign_of_masking():
+    np.savez("data", x=np.tile([1.0, 0.5], (20, 1)), y=np.ones(20, int))
+    found = evasion(linear(np.array([[5.0], [-1.0]])), "--range", "0,1", "--freeze", 1)
+    assert found["masking"]["larger_budgets"][-1]["robust"] == 20
+    assert not found["masking"]["suspected"]
+
+
+def test_a_large_count_still_moves_by_one():
+    np.savez("data", x=np.array([[100_000, 100_001], [100_000, 100_003]], np.int32), y=[1, 1])
+    assert evasion(linear(np.array([[-1.0], [1.0]])), "--eps-raw", 1)["robust"] == 1

@@ -120,6 +120,8 @@ def test_requirements_set_the_exit_status(small):
         (["--eps", "4/255", "--checks", "accuracy"], "--eps is for the evasion check"),
         (["--only", "ant", "--checks", "noise"], "--only is for the evasion check"),
         (["--noise-for", "images", "--checks", "evasion"], "is for the noise check"),
+        (["--integer", 1, "--checks", "accuracy"], "is for the evasion check"),
+        (["--norm", "l2"], "a budget of its own"),
         (["--attacks", "transfer"], "needs --transfer"),
         (["--visibility", 9], "needs --attacks imperceptible"),
         (["--target", "dog"], "ant, bee, cat"),

@@ -1,6 +1,7 @@
 /* Each worker keeps a chunk of samples under attack, and takes a new one whenever one is decided.
  * So its batches stay full although samples need very different amounts of work. */
 #include <math.h>
+#include <stdatomic.h>
 
 #include "attack/pursuit.h"
 #include "base/parallel.h"
@@ -10,6 +11,7 @@
 #define MOST_TRIALS 16
 #define BRIEF_STEPS 20
 #define OWN_VECTORS 6
+#define SECONDS_BETWEEN_POLLS 0.1
 
 static tempr_status prepare_pursuit(arena *memory, const campaign *c, attack_worker *w,
                                     pursuit *p) {
@@ -188,14 +190,33 @@ static void step_all(attack_worker *w) {
 }
 
 typedef struct {
+    tempr_context *ctx;
+    const char *progress_name;
     const campaign *campaign;
     const size_t *rows;
+    size_t count;
     int width; /* samples that a worker holds at once */
+    atomic_bool cancelled;
+    double next_poll;
 } intake;
 
+/* Samples can take seconds, so the calling thread also asks in between whether to stop. */
+static void step_until(intake *list, attack_worker *w, int most_active, int worker, size_t done) {
+    while (w->active_count > most_active && !atomic_load(&list->cancelled)) {
+        step_all(w);
+        if (worker > 0 || !list->progress_name || seconds_now() < list->next_poll)
+            continue;
+        list->next_poll = seconds_now() + SECONDS_BETWEEN_POLLS;
+        if (report_progress(list->ctx, list->progress_name, done, list->count) != TEMPR_OK)
+            atomic_store(&list->cancelled, true);
+    }
+}
+
 static void admit(void *job, size_t task, int worker) {
-    const intake *list = job;
+    intake *list = job;
     const campaign *c = list->campaign;
+    if (atomic_load(&list->cancelled))
+        return;
     attack_worker *w = &c->workers[worker];
     pursuit *p = w->active[w->active_count++];
     p->campaign = c;
@@ -211,15 +232,12 @@ static void admit(void *job, size_t task, int worker) {
     p->at_origin = true;
     p->roams = false;
     p->last_step = c->plan.count == 0;
-    while (w->active_count == list->width)
-        step_all(w);
+    step_until(list, w, list->width - 1, worker, task);
 }
 
 static void drain(void *job, size_t task, int worker) {
-    attack_worker *w = &((const intake *)job)->campaign->workers[task];
-    (void)worker;
-    while (w->active_count > 0)
-        step_all(w);
+    intake *list = job;
+    step_until(list, &list->campaign->workers[task], 0, worker, list->count - 1);
 }
 
 tempr_status campaign_run(tempr_context *ctx, const campaign *c, const char *progress_name,
@@ -227,10 +245,11 @@ tempr_status campaign_run(tempr_context *ctx, const campaign *c, const char *pro
     const int workers = c->engine->workers;
     /* With few rows, one worker must not take them all. */
     const size_t width = CLAMP(DIVIDE_UP(count, (size_t)workers), 1, (size_t)c->engine->chunk);
-    intake list = {c, rows, (int)width};
+    intake list = {ctx,   progress_name, c,     rows,
+                   count, (int)width,    false, seconds_now() + SECONDS_BETWEEN_POLLS};
     for (int i = 0; i < workers; i++)
         c->workers[i].active_count = 0;
     TRY(parallel_stage(ctx, progress_name, workers, count, admit, &list));
     parallel_for(ctx, workers, (size_t)workers, drain, &list);
-    return TEMPR_OK;
+    return atomic_load(&list.cancelled) ? TEMPR_CANCELLED : TEMPR_OK;
 }

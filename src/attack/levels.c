@@ -5,6 +5,8 @@
 #include "attack/region.h"
 
 #define MOST_COARSE_LEVELS 40
+/* Where nothing states a range. */
+#define BUDGETS_IN_A_RANGE 8
 /* Of a step: how far past a threshold is safely on its other side. */
 #define CLEARANCE 2e-3f
 
@@ -70,9 +72,12 @@ tempr_status levels_find(tempr_context *ctx, const threat *t, input_levels *leve
         offset[i] = f->quantized ? -format.scale * (float)format.zero : f->gain ? f->offset[i] : 0;
     }
     follow_front(f, gain, offset, levels);
-    for (size_t i = 0; i < f->size; i++)
-        levels->coarse |= levels->step[i] > t->whole[i] &&
-                          (double)t->high[i] - t->low[i] < MOST_COARSE_LEVELS * levels->step[i];
+    for (size_t i = 0; i < f->size; i++) {
+        const double span =
+            t->has_range ? (double)t->high[i] - t->low[i] : BUDGETS_IN_A_RANGE * t->radius[i];
+        levels->coarse |=
+            levels->step[i] > t->whole[i] && span < MOST_COARSE_LEVELS * levels->step[i];
+    }
     return TEMPR_OK;
 }
 

@@ -25,7 +25,8 @@ static void open_plain(const threat *t, float share, const float *restrict origi
         const float wanted = share * radius[i], reach = fabsf(origin[i]) + wanted;
         /* Rounding a corner to float must not overstep the budget. Small integers are exact. */
         const float inner = wanted - 2 * FLT_EPSILON * reach;
-        const float counted = reach < 0x1p16f ? wanted * (1 + BUDGET_TOLERANCE) : MAX(inner, 0);
+        const float counted =
+            reach < 0x1p23f ? wanted + MIN(wanted * BUDGET_TOLERANCE, 0.01f) : MAX(inner, 0);
         const float steps = (float)(int32_t)MIN(counted, 0x1p30f);
         const float allowed = whole[i] != 0 && counted < 0x1p30f ? steps : inner;
         least[i] = MIN(MAX(origin[i] - allowed, low[i]), origin[i]);

@@ -142,6 +142,10 @@ tempr_status threat_from_options(tempr_context *ctx, const feed *f, threat *t) {
         return FAIL(ctx, TEMPR_BAD_OPTION, "give --eps or --eps-raw, not both");
     TRY(threat_without_budget(ctx, f, t));
     t->l2 = strcmp(o->norm, "l2") == 0;
+    if (t->l2 && isnan(o->eps_raw) && !tempr_options_get(o, "eps"))
+        return FAIL(ctx, TEMPR_BAD_OPTION,
+                    "--norm l2 needs a budget of its own, such as --eps 0.5; the default is for "
+                    "L-infinity");
     t->budget_is_raw = !isnan(o->eps_raw);
     t->budget = t->budget_is_raw ? o->eps_raw : o->eps;
     NEW(&ctx->scratch, budgets, f->size);

@@ -30,18 +30,24 @@ typedef struct {
 } whole_audit;
 
 /* An option that no running check reads would be ignored without a word. */
-static tempr_status note_options(tempr_context *ctx, size_t c, whole_audit *a) {
-    text_list names = {0};
-    if (checks[c]->options)
-        TRY(text_list_split(&ctx->scratch, &names, checks[c]->options));
-    for (size_t i = 0; i < names.count; i++) {
-        if (!tempr_options_get(ctx->options, names.items[i]))
-            continue;
-        if (!a->selected[c])
+static tempr_status note_options(tempr_context *ctx, whole_audit *a) {
+    const tempr_options *o = ctx->options;
+    text_list read[CHECK_COUNT] = {0};
+    for (size_t c = 0; c < CHECK_COUNT; c++)
+        if (checks[c]->options)
+            TRY(text_list_split(&ctx->scratch, &read[c], checks[c]->options));
+    for (size_t i = 0; i < o->given_names.count; i++) {
+        const char *name = o->given_names.items[i];
+        size_t readers = 0, reader = 0;
+        bool is_read = strcmp(name, "only") == 0 && !isnan(o->threshold); /* it marks anomalies */
+        for (size_t c = CHECK_COUNT; c-- > 0;)
+            if (text_list_find(&read[c], name) >= 0)
+                readers++, reader = c, is_read |= a->selected[c];
+        if (readers && !is_read)
             return FAIL(ctx, TEMPR_BAD_OPTION,
-                        "--%s is for the %s check, which --checks leaves out", names.items[i],
-                        checks[c]->name);
-        a->asked[c] = true;
+                        "--%s is for the %s check, which --checks leaves out", name,
+                        checks[reader]->name);
+        a->asked[reader] |= readers == 1;
     }
     return TEMPR_OK;
 }
@@ -71,16 +77,10 @@ static tempr_status select_checks(tempr_context *ctx, whole_audit *a) {
                             asked->items[i], text_list_join(&ctx->scratch, &names, names.count));
         a->selected[c] = a->asked[c] = true;
     }
-    for (size_t c = 0; c < CHECK_COUNT; c++) {
-        TRY(note_options(ctx, c, a));
+    TRY(note_options(ctx, a));
+    for (size_t c = 0; c < CHECK_COUNT; c++)
         if (a->selected[c])
             TRY(list_fields(ctx, checks[c], &fields));
-        /* A detector's other checks read it too. */
-        if (checks[c] == &check_evasion && !a->selected[c] && ctx->options->only &&
-            isnan(ctx->options->threshold))
-            return FAIL(ctx, TEMPR_BAD_OPTION,
-                        "--only is for the evasion check, which --checks leaves out");
-    }
     return requirements_check(ctx, &fields);
 }
 

@@ -34,7 +34,7 @@ typedef struct {
 typedef struct {
     const char *name;
     const char *fields;  /* those that --require can name, separated by commas */
-    const char *options; /* those that no other check reads, likewise */
+    const char *options; /* those that mean nothing unless such a check runs, likewise */
     /* Optional. Runs before any check does, so that a bad option costs no time. A check that
      * lacks something returns TEMPR_NOT_APPLICABLE. For the second model of a comparison, `first`
      * is the first one's state, whose limits it must share. */

@@ -135,7 +135,7 @@ const check check_evasion = {
     "evasion",
     "samples,correct,robust,robust_accuracy,balanced_robust_accuracy,masking.signs",
     "eps,eps-raw,norm,attacks,steps,restarts,queries,target,transfer,visibility,input-noise,"
-    "budgets,freeze",
+    "only,budgets,freeze,integer,bounds,one-hot",
     prepare,
     run_evasion,
     "adversarial.npz"};

@@ -9,6 +9,7 @@
 #define CHANGES_SHOWN 4
 #define GOOD_SHARE 0.9
 #define BAD_SHARE 0.5
+#define LEAST_GOOD_STEPS 20
 
 static double rate_of(size_t hits, size_t trials) {
     return trials ? (double)hits / (double)trials : 0;
@@ -264,7 +265,8 @@ static tempr_status report_verdict(tempr_context *ctx, const audit_run *run, con
             "gradient_passes", gradients, "queries", queries, "randomized", v->campaign.randomized,
             "only", only ? json_text(only) : NULL, "target", target ? json_text(target) : NULL));
     result_set(run->result, fields, "rechecked", json_integer((json_int_t)v->rechecked));
-    const bool thorough = plan_has(plan, "apgd-t") && plan_has(plan, "square") && !masked;
+    const bool thorough = plan_has(plan, "apgd-t") && plan_has(plan, "square") &&
+                          steps >= LEAST_GOOD_STEPS && !masked;
     result_finding(
         run->result,
         share < BAD_SHARE                 ? FINDING_BAD
@@ -277,6 +279,10 @@ static tempr_status report_verdict(tempr_context *ctx, const audit_run *run, con
         only ? " on \"" : "", only ? only : "", only ? "\"" : "",
         target ? ", turning them into \"" : "", target ? target : "", target ? "\"" : "",
         100 * rate, 100 * range.low, 100 * range.high);
+    return TEMPR_OK;
+}
+
+static void report_caveats(const audit_run *run, const evasion *v, bool masked) {
     result_finding(
         run->result, FINDING_NOTE,
         "Accuracy under attack is an upper bound: a stronger attack may overturn more%s. "
@@ -287,7 +293,10 @@ static tempr_status report_verdict(tempr_context *ctx, const audit_run *run, con
             run->result, FINDING_NOTE,
             "The model is randomised, so gradients were averaged, and its answer is that "
             "of a majority of draws. A single draw is wrong more often.");
-    return TEMPR_OK;
+    if (run->own_truth)
+        result_finding(
+            run->result, FINDING_NOTE,
+            "With no true values, an error is a change from the model's own clean output.");
 }
 
 /* A category or a count that the budget cannot move is as good as frozen, so the reader is told. */
@@ -325,6 +334,7 @@ tempr_status report_evasion(tempr_context *ctx, const audit_run *run, const evas
             fooled[count++] = (ranked){outcome_at(v, i)->size, v->rows[i]};
     sort_ranked(fooled, count);
     TRY(report_verdict(ctx, run, v, masked, fields));
+    report_caveats(run, v, masked);
     TRY(report_unmoved(ctx, run, v, fields));
     report_curve(run, v, fields);
     report_attacks(run, v, fields);

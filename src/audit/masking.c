@@ -29,6 +29,27 @@ static float unlimited_share(const threat *t) {
     return t->has_range ? (float)CLAMP(t->l2 ? sqrt(squares) : most, 1, 1e9) : SHARE_WITHOUT_RANGE;
 }
 
+/* Frozen columns may settle an answer, and a value or score may have no way out of its bounds. */
+static bool may_withstand_any_budget(const evasion *v) {
+    const threat *t = &v->threat;
+    bool frozen = false;
+    for (size_t i = 0; i < t->feed->size; i++)
+        frozen |= t->radius[i] == 0 && t->low[i] < t->high[i];
+    return frozen || v->campaign.goal.kind != GOAL_CLASS;
+}
+
+/* Attacks the rows, and keeps those that were fooled or else those that were not. */
+static tempr_status sift(tempr_context *ctx, const campaign *c, bool fooled, size_t *rows,
+                         size_t *count) {
+    const size_t tried = *count;
+    TRY(campaign_run(ctx, c, "looking for masked gradients", rows, tried));
+    *count = 0;
+    for (size_t i = 0; i < tried; i++)
+        if (c->outcomes[rows[i]].fooled == fooled)
+            rows[(*count)++] = rows[i];
+    return TEMPR_OK;
+}
+
 /* Follows gradients alone on some of the survivors, at budgets that grow fourfold. */
 static tempr_status grow_budget(tempr_context *ctx, const evasion *v, tempr_result *r, json_t *list,
                                 size_t *probed, size_t *left) {
@@ -47,20 +68,19 @@ static tempr_status grow_budget(tempr_context *ctx, const evasion *v, tempr_resu
             seen++ * MOST_PROBED >= *left * v->robust && *left < MOST_PROBED)
             rows[(*left)++] = v->rows[i];
     *probed = *left;
-    while (*left && c.share < unlimited) {
-        const size_t tried = *left;
+    for (bool first = true; *left && (first || c.share < unlimited); first = false) {
         c.share = MIN(4 * c.share, unlimited);
-        TRY(campaign_run(ctx, &c, "looking for masked gradients", rows, tried));
-        *left = 0;
-        for (size_t i = 0; i < tried; i++)
-            if (!c.outcomes[rows[i]].fooled)
-                rows[(*left)++] = rows[i];
+        TRY(sift(ctx, &c, false, rows, left));
         result_append(r, list,
                       json_pack("{sf sI sI}", "eps", v->threat.budget * c.share, "samples",
                                 (json_int_t)*probed, "robust", (json_int_t)*left));
     }
-    *left = unlimited > 1 ? *left : 0;
-    return TEMPR_OK;
+    if (!may_withstand_any_budget(v))
+        return TEMPR_OK;
+    /* Then only a row that a search does overturn counts against the gradients. */
+    c.plan = (attack_plan){0};
+    TRY(plan_add(ctx, &c.plan, "square", (attack_stage){.steps = 20}));
+    return sift(ctx, &c, true, rows, left);
 }
 
 /* Rows that a search fooled after a thorough gradient attack had failed. */
@@ -110,8 +130,8 @@ tempr_status check_masking(tempr_context *ctx, const audit_run *run, const evasi
         result_finding(
             r, FINDING_BAD,
             "Gradients may be masked: accuracy does not fall as the budget grows. Of %zu "
-            "surviving rows, %zu withstood gradient attacks with a budget of %s.%s",
-            probed, unmoved, v->threat.has_range ? "the whole range" : "hundreds of times the size",
-            ctx->options->freeze.count ? " Frozen columns can also cause this." : "");
+            "surviving rows, %zu withstood gradient attacks with a budget of %s.",
+            probed, unmoved,
+            v->threat.has_range ? "the whole range" : "hundreds of times the size");
     return TEMPR_OK;
 }

@@ -249,4 +249,4 @@ static tempr_status run_noise(tempr_context *ctx, audit_run *run, void *state, j
 }
 
 const check check_noise = {"noise", "samples,clean_accuracy,mean_accuracy,worst_accuracy",
-                           "noise-for", prepare, run_noise};
+                           "noise-for,integer,bounds,one-hot", prepare, run_noise};
