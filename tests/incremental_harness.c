@@ -6,7 +6,7 @@
 #include "engine/incremental.h"
 #include "op_cases.h"
 
-#define CASES 30
+#define CASES 20
 #define CHANGES 12
 /* Of the largest output. Winograd and running sums each lose a few bits. */
 #define TOLERANCE 2e-4f

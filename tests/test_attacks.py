@@ -392,3 +392,22 @@ def test_answers_that_frozen_columns_settle_are_no_sign_of_masking():
 def test_a_large_count_still_moves_by_one():
     np.savez("data", x=np.array([[100_000, 100_001], [100_000, 100_003]], np.int32), y=[1, 1])
     assert evasion(linear(np.array([[-1.0], [1.0]])), "--eps-raw", 1)["robust"] == 1
+
+
+@pytest.mark.parametrize(("norm", "levels"), [("linf", 25), ("l2", 50)])
+def test_a_comparison_at_the_input_is_seen_through(norm, levels):
+    random = np.random.default_rng(4)
+    weights, x = random.normal(size=10), random.integers(0, 256, (100, 10))
+    binarise = ("Greater", 0.4), ("Cast", {"to": 1})
+    model = save_chain("m.onnx", [10], *binarise, ("MatMul", weights[:, None]))
+    x[x == 102] = 101  # exactly on the threshold, where a float's last bit decides
+    y = (x > 102) @ weights > 0
+    np.savez("data", x=x.astype(np.uint8), y=y)
+    fooled = np.zeros(len(x), bool)
+    for bits in map(np.array, itertools.product((0, 1), repeat=10)):
+        cost = np.where(bits, np.maximum(103 - x, 0), np.maximum(x - 101, 0))
+        fooled |= (lengths(cost, norm) <= levels) & ((bits @ weights > 0) != y)
+    options = ["--scale", "1/255", "--norm", norm, "--eps", f"{levels}/255"]
+    found = evasion(model, *options, "--attacks", "apgd-ce,grid")
+    assert (~fooled).sum() - 2 <= found["robust"] <= (~fooled).sum() < 90
+    assert found["masking"]["zero_gradients"] == 0

@@ -53,6 +53,7 @@ tempr_status campaign_prepare(tempr_context *ctx, campaign *c) {
     c->view = view_of_feed(f);
     TRY(levels_find(ctx, c->threat, &c->levels));
     TRY(engine_create(ctx, memory, g, ENGINE_INPUT_GRADIENT, &c->engine));
+    TRY(levels_pass_gradient(memory, &c->levels, c->engine));
     TRY(incremental_create(ctx, memory, g, &incrementals));
     NEW(memory, c->outcomes, f->data->count);
     ALLOCATE(c->examples,

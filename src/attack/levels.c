@@ -8,7 +8,7 @@
 /* Where nothing states a range. */
 #define BUDGETS_IN_A_RANGE 8
 /* Of a step: how far past a threshold is safely on its other side. */
-#define CLEARANCE 2e-3f
+#define CLEARANCE 3e-4f
 
 static void keep_if_coarser(input_levels *levels, size_t size, const float *gain,
                             const float *offset, float scale) {
@@ -36,8 +36,23 @@ static bool follow_constant(const graph *g, const node *n, bool moved, float *ga
     return true;
 }
 
+static double span_of(const threat *t, size_t i) {
+    return t->has_range ? (double)t->high[i] - t->low[i] : BUDGETS_IN_A_RANGE * t->radius[i];
+}
+
+/* A comparison is a quantiser with two levels, each as wide as the range. */
+static void keep_threshold(const threat *t, const float *gain, const float *offset,
+                           input_levels *levels) {
+    for (size_t i = 0; i < t->feed->size; i++)
+        if (isnormal(gain[i]) && span_of(t, i) > 0) {
+            levels->step[i] = (float)span_of(t, i);
+            levels->anchor[i] = -offset[i] / gain[i] - copysignf(levels->step[i] / 2, gain[i]);
+        }
+}
+
 /* Walks from the input for as long as each value stays a linear function of one raw value. */
-static void follow_front(const feed *f, float *gain, float *offset, input_levels *levels) {
+static void follow_front(const threat *t, float *gain, float *offset, input_levels *levels) {
+    const feed *f = t->feed;
     const graph *g = &f->model->graph;
     bool moved = false;
     for (int value = g->inputs.items[0];;) {
@@ -46,6 +61,10 @@ static void follow_front(const feed *f, float *gain, float *offset, input_levels
         const node *n = graph_only_reader(g, value);
         if (!n)
             return;
+        if (n->op == &op_step) {
+            keep_threshold(t, gain, offset, levels);
+            levels->comparison = n;
+        }
         const bool arithmetic =
             n->op == &op_add || n->op == &op_sub || n->op == &op_mul || n->op == &op_div;
         if (arithmetic ? !follow_constant(g, n, moved, gain, offset)
@@ -71,13 +90,21 @@ tempr_status levels_find(tempr_context *ctx, const threat *t, input_levels *leve
         gain[i] = f->quantized ? format.scale : f->gain ? f->gain[i] : 1;
         offset[i] = f->quantized ? -format.scale * (float)format.zero : f->gain ? f->offset[i] : 0;
     }
-    follow_front(f, gain, offset, levels);
-    for (size_t i = 0; i < f->size; i++) {
-        const double span =
-            t->has_range ? (double)t->high[i] - t->low[i] : BUDGETS_IN_A_RANGE * t->radius[i];
+    follow_front(t, gain, offset, levels);
+    for (size_t i = 0; i < f->size; i++)
         levels->coarse |=
-            levels->step[i] > t->whole[i] && span < MOST_COARSE_LEVELS * levels->step[i];
-    }
+            levels->step[i] > t->whole[i] && span_of(t, i) < MOST_COARSE_LEVELS * levels->step[i];
+    return TEMPR_OK;
+}
+
+tempr_status levels_pass_gradient(arena *memory, const input_levels *levels, engine *e) {
+    static const op straight_through = {"step", .backward = pass_gradient};
+    node *copy;
+    if (!levels->comparison)
+        return TEMPR_OK;
+    ALLOCATE(copy, arena_copy(memory, levels->comparison, sizeof *copy));
+    copy->op = &straight_through;
+    e->stages[levels->comparison - e->graph->nodes].layer.node = copy;
     return TEMPR_OK;
 }
 

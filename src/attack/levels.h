@@ -8,9 +8,13 @@
 typedef struct {
     float *step, *anchor;
     bool coarse; /* the range has so few levels that a gradient says little about the next one */
+    const node *comparison; /* if that is what makes the levels */
 } input_levels;
 
 tempr_status levels_find(tempr_context *ctx, const threat *t, input_levels *levels);
+/* A comparison has no gradient. This lets one through it in a planned engine, as through any other
+ * quantiser; the forward pass stays as it is. */
+tempr_status levels_pass_gradient(arena *memory, const input_levels *levels, engine *e);
 float level_of(const input_levels *levels, size_t i, float raw);
 /* The value at `level` that is nearest to `origin`, and that the input can take. */
 float level_entry(const input_levels *levels, const threat *t, size_t i, float origin, float level);

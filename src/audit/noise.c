@@ -24,7 +24,8 @@ typedef struct {
     const audit_run *run;
     int64_t seed;
     float **rooms; /* for each worker */
-    bool *right;   /* by row, kind and severity */
+    size_t pass;   /* over the data: one for each kind and severity */
+    bool *right;   /* by pass and row */
     atomic_bool failed;
 } noise;
 
@@ -125,20 +126,18 @@ static canvas disturb(noise *n, size_t row, size_t kind, size_t severity, float 
     return c;
 }
 
-/* Every row at every kind and severity is one long list of samples. */
 static void try_chunk(void *job, chunk c) {
     noise *n = job;
     const feed *f = n->limits.feed;
     float *room = n->rooms[c.worker];
     for (int i = 0; i < c.samples; i++) {
-        const size_t trial = (c.first + i) / SEVERITIES;
-        disturb(n, trial / n->kind_count, trial % n->kind_count, (c.first + i) % SEVERITIES, room);
+        disturb(n, c.first + i, n->pass / SEVERITIES, n->pass % SEVERITIES, room);
         feed_encode(f, room, (void *)response_in(c.space, i, 0).input, room + f->size);
     }
     workspace_forward(c.space, c.samples, (rng){0});
     for (int i = 0; i < c.samples; i++) {
-        const response r = response_in(c.space, i, (c.first + i) / SEVERITIES / n->kind_count);
-        n->right[c.first + i] = subject_is_right(n->run, &r);
+        const response r = response_in(c.space, i, c.first + i);
+        n->right[n->pass * f->data->count + r.row] = subject_is_right(n->run, &r);
     }
 }
 
@@ -173,7 +172,7 @@ static double report_kind(const noise *n, size_t kind, float *scores, json_t *ki
     for (size_t severity = 0; severity < SEVERITIES; severity++) {
         size_t correct = 0;
         for (size_t row = 0; row < count; row++) {
-            const bool right = n->right[(row * n->kind_count + kind) * SEVERITIES + severity];
+            const bool right = n->right[(kind * SEVERITIES + severity) * count + row];
             correct += right;
             scores[row] += (float)right / SEVERITIES;
         }
@@ -236,14 +235,17 @@ static tempr_status report_noise(tempr_context *ctx, audit_run *run, noise *n, j
 static tempr_status run_noise(tempr_context *ctx, audit_run *run, void *state, json_t *fields) {
     noise *n = state;
     const engine *e = run->clean.engine;
-    const size_t trials = run->clean.feed.data->count * n->kind_count * SEVERITIES;
+    const size_t count = run->clean.feed.data->count, passes = n->kind_count * SEVERITIES;
     n->run = run;
     n->seed = ctx->options->seed;
-    NEW(&ctx->scratch, n->right, trials);
+    NEW(&ctx->scratch, n->right, passes * count);
     NEW(&ctx->scratch, n->rooms, e->workers);
     for (int worker = 0; worker < e->workers; worker++)
         NEW(&ctx->scratch, n->rooms[worker], room_floats(run->clean.feed.size));
-    TRY(engine_for_chunks(ctx, e, "adding noise", trials, try_chunk, n));
+    for (; n->pass < passes; n->pass++) {
+        TRY(report_progress(ctx, "adding noise", n->pass, passes));
+        TRY(engine_for_chunks(ctx, e, NULL, count, try_chunk, n));
+    }
     TRY(report_noise(ctx, run, n, fields));
     return atomic_load(&n->failed) ? TEMPR_NO_MEMORY : TEMPR_OK;
 }
