@@ -198,7 +198,7 @@ tempr_status threat_for_feed(tempr_context *ctx, const threat *from, const feed 
 
 short_text budget_text(const threat *t, double share) {
     const double budget = t->budget * share, levels = budget * 255;
-    const bool in_levels = !t->budget_is_raw && budget > 0 && (!t->l2 || t->budget < 0.1) &&
+    const bool in_levels = !t->budget_is_raw && levels > 0.1 && (!t->l2 || t->budget < 0.1) &&
                            t->feed->data->shape.rank > 1 &&
                            fabs(8 * levels - round(8 * levels)) < 1e-3 &&
                            fabs(t->budget * 255 - round(t->budget * 255)) < 1e-4 && t->budget != 1;

@@ -46,8 +46,8 @@ static tempr_status prepare(tempr_context *ctx, const audit_run *run, const void
     evasion *v;
     if (f->model->graph.state_count)
         return FAIL(ctx, TEMPR_NOT_APPLICABLE,
-                    "the model keeps state from row to row, and attacks treat each row alone; "
-                    "audit a form of it that takes a whole sequence");
+                    "the model streams, keeping state from row to row, and attacks treat each row "
+                    "alone; audit its non-streaming form");
     NEW(&ctx->scratch, v, 1);
     *state = v;
     campaign *c = &v->campaign;
