@@ -24,8 +24,8 @@ typedef struct {
     const audit_run *run;
     int64_t seed;
     float **rooms; /* for each worker */
-    size_t pass;   /* over the data: one for each kind and severity */
-    bool *right;   /* by pass and row */
+    bool *right;   /* for each trial: by kind, severity and row */
+    size_t done;   /* trials */
     atomic_bool failed;
 } noise;
 
@@ -131,13 +131,15 @@ static void try_chunk(void *job, chunk c) {
     const feed *f = n->limits.feed;
     float *room = n->rooms[c.worker];
     for (int i = 0; i < c.samples; i++) {
-        disturb(n, c.first + i, n->pass / SEVERITIES, n->pass % SEVERITIES, room);
+        const size_t trial = n->done + c.first + i, pass = trial / f->data->count;
+        disturb(n, trial % f->data->count, pass / SEVERITIES, pass % SEVERITIES, room);
         feed_encode(f, room, (void *)response_in(c.space, i, 0).input, room + f->size);
     }
     workspace_forward(c.space, c.samples, (rng){0});
     for (int i = 0; i < c.samples; i++) {
-        const response r = response_in(c.space, i, c.first + i);
-        n->right[n->pass * f->data->count + r.row] = subject_is_right(n->run, &r);
+        const size_t trial = n->done + c.first + i;
+        const response r = response_in(c.space, i, trial % f->data->count);
+        n->right[trial] = subject_is_right(n->run, &r);
     }
 }
 
@@ -242,10 +244,10 @@ static tempr_status run_noise(tempr_context *ctx, audit_run *run, void *state, j
     NEW(&ctx->scratch, n->rooms, e->workers);
     for (int worker = 0; worker < e->workers; worker++)
         NEW(&ctx->scratch, n->rooms[worker], room_floats(run->clean.feed.size));
-    for (; n->pass < passes; n->pass++) {
-        TRY(report_progress(ctx, "adding noise", n->pass, passes));
-        TRY(engine_for_chunks(ctx, e, NULL, count, try_chunk, n));
-    }
+    /* A streaming model starts afresh for each kind and severity. */
+    const size_t at_once = e->graph->state_count ? count : passes * count;
+    for (; n->done < passes * count; n->done += at_once)
+        TRY(engine_for_chunks(ctx, e, "adding noise", at_once, try_chunk, n));
     TRY(report_noise(ctx, run, n, fields));
     return atomic_load(&n->failed) ? TEMPR_NO_MEMORY : TEMPR_OK;
 }
