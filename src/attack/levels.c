@@ -97,14 +97,22 @@ tempr_status levels_find(tempr_context *ctx, const threat *t, input_levels *leve
     return TEMPR_OK;
 }
 
+static void forward_wrapped(const layer *l, const layer_io *io) {
+    const layer *wrapped = l->state;
+    wrapped->forward(wrapped, io);
+}
+
 tempr_status levels_pass_gradient(arena *memory, const input_levels *levels, engine *e) {
     static const op straight_through = {"step", .backward = pass_gradient};
-    node *copy;
+    node *stand_in;
+    void *wrapped;
     if (!levels->comparison)
         return TEMPR_OK;
-    ALLOCATE(copy, arena_copy(memory, levels->comparison, sizeof *copy));
-    copy->op = &straight_through;
-    e->stages[levels->comparison - e->graph->nodes].layer.node = copy;
+    layer *l = &e->stages[levels->comparison - e->graph->nodes].layer;
+    ALLOCATE(wrapped, arena_copy(memory, l, sizeof *l));
+    ALLOCATE(stand_in, arena_copy(memory, l->node, sizeof *stand_in));
+    stand_in->op = &straight_through;
+    l->node = stand_in, l->state = wrapped, l->forward = forward_wrapped;
     return TEMPR_OK;
 }
 

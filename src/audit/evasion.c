@@ -78,8 +78,17 @@ static tempr_status attack_surrogate(tempr_context *ctx, evasion *v) {
     return campaign_run(ctx, &c, "attacking the other model", v->rows, v->count);
 }
 
-/* The saved rows are judged afresh, as data. */
-static tempr_status replay(tempr_context *ctx, evasion *v) {
+static void judge_chunk(void *job, chunk c) {
+    const campaign *again = job;
+    for (int i = 0; i < c.samples; i++) {
+        const response r = response_in(c.space, i, c.first + i);
+        again->outcomes[r.row].right = !goal_answer_is_wrong(&again->goal, &r);
+    }
+}
+
+/* The saved rows are judged afresh, as data and through the same path as eval. Only a randomised
+ * model needs the campaign's vote. */
+static tempr_status replay(tempr_context *ctx, const audit_run *run, evasion *v) {
     feed f = *v->threat.feed;
     threat t = v->threat;
     campaign again = v->campaign;
@@ -88,7 +97,8 @@ static tempr_status replay(tempr_context *ctx, evasion *v) {
     again.threat = &t;
     again.plan.count = 0;
     NEW(&ctx->scratch, again.outcomes, f.data->count);
-    TRY(campaign_run(ctx, &again, NULL, v->rows, v->count));
+    TRY(again.randomized ? campaign_run(ctx, &again, NULL, v->rows, v->count)
+                         : feed_run(ctx, &f, run->clean.engine, NULL, judge_chunk, &again));
     for (size_t i = 0; i < v->count; i++) {
         const attack_outcome *o = outcome_at(v, i);
         if (again.outcomes[v->rows[i]].right != (o->right && !o->fooled))
@@ -127,7 +137,7 @@ static tempr_status run_evasion(tempr_context *ctx, audit_run *run, void *state,
     TRY(campaign_recheck(ctx, c, v->rows, v->count, &v->rechecked));
     v->examples = *run->clean.feed.data;
     v->examples.samples = c->examples;
-    TRY(replay(ctx, v));
+    TRY(replay(ctx, run, v));
     TRY(save_examples(ctx, run, v));
     if (v->level_count)
         TRY(check_masking(ctx, run, v, fields, &masked));
