@@ -1,14 +1,30 @@
 #include "base/arena.h"
 
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define LARGE_BLOCK ((size_t)16 << 20)
 
 struct arena_block {
     struct arena_block *next;
     void *adopted;
 };
+
+/* Filling a large block page by page costs a tenth of reading a table. The advice covers the pages
+ * at both ends too, since realloc() can only move a mapping that is all of one kind. */
+static void ask_for_huge_pages(void *block, size_t bytes) {
+#ifdef MADV_HUGEPAGE
+    if (block && bytes >= LARGE_BLOCK) {
+        const size_t before = (uintptr_t)block % (size_t)sysconf(_SC_PAGESIZE);
+        madvise((char *)block - before, before + malloc_usable_size(block), MADV_HUGEPAGE);
+    }
+#endif
+}
 
 /* One calloc per request: large blocks stay untouched until used, and sanitisers see overruns. */
 void *arena_alloc(arena *memory, size_t count, size_t size) {
@@ -19,6 +35,7 @@ void *arena_alloc(arena *memory, size_t count, size_t size) {
     struct arena_block *block = calloc(1, bytes + header);
     if (!block)
         return NULL;
+    ask_for_huge_pages(block, bytes);
     block->next = memory->blocks;
     memory->blocks = block;
     char *start = (char *)(block + 1);
@@ -62,6 +79,7 @@ void *arena_resize(arena *memory, void *block, size_t bytes) {
     while (owner->adopted != block)
         owner = owner->next;
     void *resized = realloc(block, bytes);
+    ask_for_huge_pages(resized, bytes);
     owner->adopted = resized ? resized : block;
     return resized;
 }
