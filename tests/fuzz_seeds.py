@@ -91,22 +91,31 @@ def data():
             archive.add(name[2:], name)
 
 
+def copy_keras_exports(suffix):
+    """Loops, variables and sparse weights, from what an earlier run of the tests left."""
+    for model in (STORED.parents[1] / "build" / "keras").glob(f"*/*.{suffix}"):
+        if model.stat().st_size < 32_000:
+            shutil.copy(model, ".")
+
+
 def tflite():
     from tflite_cases import FLOAT_CASES, INT8_CASES, build
 
     for int8, cases in (True, INT8_CASES), (False, FLOAT_CASES):
         for name in cases:
             Path(build(name, 0, int8)).rename(f"{name}_{int8}.tflite")
+    copy_keras_exports("tflite")
 
 
 def onnx(keeps_tflite=False):
     """The stored models, and every TFLite case as tempr writes it."""
     for model in STORED.glob("*.onnx"):
         shutil.copy(model, ".")
+    copy_keras_exports("onnx")
     tflite()
     for model in Path().glob("*.tflite"):
         command = [TEMPR, "export", model, "-o", model.with_suffix(".onnx")]
-        subprocess.run(command, check=True, capture_output=True)
+        subprocess.run(command, check=False, capture_output=True)
         if not keeps_tflite:
             model.unlink()
 

@@ -151,3 +151,12 @@ def test_models_of_format_1_still_open_whole(kind):
     x, y = stripes(90, seed=9)
     np.savez("raw", x=x, y=y)
     assert tempr("eval", model, "raw.npz")["accuracy"] > 0.9
+
+
+def test_imported_models_saved_in_format_1_still_open_whole():
+    for kind, wanted in np.load(STORED / "format1_imported_outputs.npz").items():
+        model = STORED / f"format1_{kind}.onnx"
+        got = predict_raw(model, seeded_inputs(model, 3))
+        np.testing.assert_allclose(
+            got, wanted, atol=1e-3 if kind == "hybrid" else 1e-5, err_msg=kind
+        )
