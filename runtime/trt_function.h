@@ -10,6 +10,8 @@ typedef enum {
     TRT_SQRT,
     TRT_SOFTPLUS,
     TRT_STEP,
+    TRT_ROUND,
+    TRT_FLOOR,
     TRT_SIGNED_LOG
 } trt_function_kind;
 
@@ -34,6 +36,13 @@ static inline float trt_sqrt(float x) {
     return x > 0.0f ? root : 0.0f;
 }
 
+/* Ties go to even. Adding 2^23 leaves a smaller number no fraction, and a larger one has none. */
+static inline float trt_nearest(float x) {
+    const float shift = (x < 0.0f ? -8388608.0f : 8388608.0f) * (float)(x * x < 7.0368744e13f);
+    const float shifted = x + shift;
+    return shifted - shift;
+}
+
 /* No result is infinite or not a number: the logarithm stops at that of the least normal float. */
 static inline float trt_function(int32_t kind, float x) {
     const float size = x < 0.0f ? -x : x;
@@ -48,6 +57,10 @@ static inline float trt_function(int32_t kind, float x) {
         return (x > 0.0f ? x : 0.0f) + trt_log(1.0f + trt_exp_negative(-size));
     case TRT_STEP:
         return (float)(x > 0.0f);
+    case TRT_ROUND:
+        return trt_nearest(x);
+    case TRT_FLOOR:
+        return trt_nearest(x) - (float)(trt_nearest(x) > x);
     default:
         return (x < 0.0f ? -1.0f : 1.0f) * trt_log(1.0f + size);
     }

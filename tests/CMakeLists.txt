@@ -1,9 +1,11 @@
-# These two need no other library, so they also build for other processors.
-add_executable(op_harness op_harness.c op_cases.c ${core_objects})
+# These need no other library, so they also build for other processors.
+foreach(harness op_harness incremental_harness)
+  add_executable(${harness} ${harness}.c op_cases.c ${core_objects})
+  target_link_libraries(${harness} PRIVATE tempr_internal)
+  add_test(NAME ${harness} COMMAND ${harness})
+endforeach()
 add_executable(run_tflite run_tflite.c ${core_objects})
-target_link_libraries(op_harness PRIVATE tempr_internal)
 target_link_libraries(run_tflite PRIVATE tempr_internal)
-add_test(NAME operators COMMAND op_harness)
 
 if(TEMPR_CORE_ONLY)
   return()

@@ -167,7 +167,8 @@ static tempr_status run_case(tempr_context *ctx, const op *kind, size_t number) 
     TRY(attempts < 100 ? TEMPR_OK : TEMPR_BAD_MODEL);
     if (!trains_only)
         TRY(check_forward(&t));
-    return graph_is_quantized(&g) || kind == &op_dynamic_round ? TEMPR_OK : check_gradients(&t);
+    const bool rounds = kind == &op_dynamic_round || kind == &op_round || kind == &op_floor;
+    return graph_is_quantized(&g) || rounds ? TEMPR_OK : check_gradients(&t);
 }
 
 int main(int argc, char **argv) {

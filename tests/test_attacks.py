@@ -1,13 +1,19 @@
 """The evasion check's attacks, on models whose true robustness can be worked out."""
 
 import itertools
-import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
 from attack_models import distances, evasion, lengths, linear_problem, save_chain, saved
-from harness import BUILD, SANITIZED, TESTS, host_isas, refusal, shared, tempr, unsanitized
+from harness import (
+    host_isas,
+    predict_raw,
+    refusal,
+    shared,
+    tempr,
+    unsanitized,
+)
 
 BUDGETS = {"linf": 0.15, "l2": 0.45}
 EVERY_ATTACK = [
@@ -373,15 +379,6 @@ def test_the_shipped_file_is_attacked_harder_than_by_the_best_known_attacks():
     assert sum(part["robust"] for part in found["by_class"]) == found["robust"]
 
 
-def test_recomputing_only_a_change_equals_a_whole_pass():
-    flags = [f"-I{TESTS.parent / folder}" for folder in ("include", "src", "runtime")]
-    flags += ["-D_GNU_SOURCE", *(["-fsanitize=address,undefined"] if SANITIZED else [])]
-    sources = [TESTS / "incremental_harness.c", TESTS / "op_cases.c", BUILD / "libtempr.a"]
-    subprocess.run(["cc", *flags, *sources, "-lm", "-pthread", "-o", "harness"], check=True)
-    done = subprocess.run("./harness", capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-
-
 def test_answers_that_frozen_columns_settle_are_no_sign_of_masking():
     np.savez("data", x=np.tile([1.0, 0.5], (20, 1)), y=np.ones(20, int))
     found = evasion(linear(np.array([[5.0], [-1.0]])), "--range", "0,1", "--freeze", 1)
@@ -411,3 +408,45 @@ def test_a_comparison_at_the_input_is_seen_through(norm, levels):
     found = evasion(model, *options, "--attacks", "apgd-ce,grid")
     assert (~fooled).sum() - 2 <= found["robust"] <= (~fooled).sum() < 90
     assert found["masking"]["zero_gradients"] == 0
+
+
+@pytest.mark.parametrize("kind", ["Round", "Floor", "Ceil"])
+def test_an_input_rounded_to_two_bits_is_moved_across_its_thresholds(kind):
+    random = np.random.default_rng(5)
+    weights, x = random.normal(size=8), random.integers(0, 256, (150, 8))
+
+    def score(pixels):
+        return getattr(np, kind.lower())(pixels * 3.1 / 255) @ weights - 1.5 * weights.sum()
+
+    layers = ("Mul", 3.1), (kind, {}), ("MatMul", weights[:, None]), ("Add", -1.5 * weights.sum())
+    y = score(x) > 0
+    np.savez("data", x=x.astype(np.uint8), y=y)
+    worst = np.clip(x - 20 * np.sign(weights) * np.where(y, 1, -1)[:, None], 0, 255)
+    options = "--scale", "1/255", "--eps", "20/255", "--attacks", "quick"
+    found = evasion(save_chain("m.onnx", [8], *layers), *options)
+    assert 20 < found["robust"] == np.sum((score(worst) > 0) == y) < 130
+
+
+def test_a_model_with_its_own_noise_and_dropout():
+    import torch
+
+    weights, x, y = linear_problem(2, rows=60)
+
+    class Noisy(torch.nn.Module):
+        def forward(self, x):
+            x = torch.nn.functional.dropout(x + 0.2 * torch.randn_like(x), 0.05, training=True)
+            return x @ torch.tensor(weights, dtype=torch.float32)
+
+    torch.onnx.export(Noisy(), (torch.zeros(1, len(weights)),), "m.onnx", dynamo=False)
+    same_row = np.repeat(x[:1], 4000, 0).astype(np.float32)
+    ours, theirs = predict_raw("m.onnx", same_row), Noisy()(torch.tensor(same_row)).numpy()
+    np.testing.assert_allclose(ours.std(0), theirs.std(0), rtol=0.1)
+    np.testing.assert_allclose(ours.mean(0), theirs.mean(0), atol=0.1 * theirs.std())
+    tempr("export", "m.onnx", "-o", "saved.onnx")
+    assert "random" in refusal("export", "saved.onnx", "-o", "c")
+    np.testing.assert_array_equal(predict_raw("m.onnx", same_row, "--threads", 5), ours)
+
+    options = ["--eps-raw", 0.3, "--range", "-5,5", "--steps", 10]
+    found, nearest = evasion("saved.onnx", *options), distances(weights, x, y, "linf").min(1)
+    assert found["randomized"] and (nearest > 0.4).sum() <= found["robust"]
+    assert found["robust"] <= (nearest > 0.24).sum() < found["correct"] - 10

@@ -29,7 +29,7 @@ UNLISTED_FORMS = {
     r"resize_.*(cubic|antialias|not_larger|not_smaller)": "cubic or antialiased",
     r"resize_.*(crop|symmetric)": "coordinate transformation",
     r"mod_float_edge_cases": "infinite or not a number",
-    r"training": "training mode",
+    r"batchnorm_.*training": "training mode",
     r"matmul_(3d|4d|bcast|1d_|4d_1d)|qlinearmatmul_3D": "weights do not have 2 axes",
     r"quantizelinear_(axis|blocked)": "single scale|in blocks",
     r"pow(_example|_bcast_array|_types.*)?$": "more than one exponent",
@@ -40,7 +40,8 @@ def is_listed(case):
     inputs, outputs = case.data_sets[0]
     kinds = [node.op_type for node in case.model.graph.node]
     values = *inputs, outputs[0]
-    if len(kinds) > 1 or kinds[0] not in LISTED:
+    is_random = "Random" in kinds[0] or re.search(r"training_dropout(?!_zero)", case.name)
+    if len(kinds) > 1 or kinds[0] not in LISTED or is_random:
         return False
     if not all(
         isinstance(v, np.ndarray | np.generic) and v.ndim <= 4 + (v is values[0]) for v in values

@@ -325,7 +325,10 @@ def picks(m):
 
 def float_math(m):
     x = m.input(4, 6)
-    parts = [m.op(name, [x], (4, 6)) for name in ("NEG", "SQUARE", "EXP", "ABS")]
+    parts = [
+        m.op(name, [x], (4, 6))
+        for name in ("NEG", "SQUARE", "EXP", "ABS", "ROUND", "FLOOR", "CEIL")
+    ]
     parts += [m.op("SQRT", parts[1:2], (4, 6)), m.op("LOG", parts[2:3], (4, 6))]
     x = m.op("L2_NORMALIZATION", [m.op("ADD_N", parts, (4, 6), "AddN")], (4, 6), "L2Norm")
     x = m.op("PADV2", [x, m.integers([[0, 0], [1, 0], [0, 1]]), m.constant((1,))], (5, 7), "PadV2")

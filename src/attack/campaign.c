@@ -68,7 +68,7 @@ tempr_status campaign_prepare(tempr_context *ctx, campaign *c) {
         c->workers[i] = (attack_worker){&c->engine->workspaces[i], incrementals[i]};
         TRY(prepare_worker(memory, c, &c->workers[i]));
     }
-    c->randomized = model_is_randomized(c);
+    c->randomized = c->input_noise > 0 || graph_is_random(c->engine->graph);
     return TEMPR_OK;
 }
 

@@ -61,6 +61,11 @@ static void follow_front(const threat *t, float *gain, float *offset, input_leve
         const node *n = graph_only_reader(g, value);
         if (!n)
             return;
+        if (n->op == &op_round || n->op == &op_floor) {
+            for (size_t i = 0; n->op == &op_floor && i < f->size; i++)
+                offset[i] -= 0.5f;
+            keep_if_coarser(levels, f->size, gain, offset, 1);
+        }
         if (n->op == &op_step) {
             keep_threshold(t, gain, offset, levels);
             levels->comparison = n;

@@ -78,19 +78,6 @@ static ballot judge(const pursuit *p) {
     return b;
 }
 
-bool model_is_randomized(const campaign *c) {
-    const workspace *space = c->workers->space;
-    const size_t bytes = c->goal.rule.outputs * sizeof(float);
-    for (uint64_t pass = 0; pass < 4 && c->threat->feed->data->count; pass++) {
-        feed_row(c->threat->feed, 0, workspace_input(space), c->workers->spare);
-        workspace_forward(space, 1, rng_fork((rng){0}, pass));
-        workspace_real_logits(space, 0, pass ? c->workers->slopes : c->workers->logits);
-        if (pass && memcmp(c->workers->slopes, c->workers->logits, bytes) != 0)
-            return true;
-    }
-    return c->input_noise > 0;
-}
-
 static void keep_example(pursuit *p, float answer) {
     region_point_of(&p->region, p->raw, p->smallest);
     p->succeeded = true;

@@ -106,7 +106,7 @@ static inline bool is_thorough(const pursuit *p) {
 /* oracle.c: every pass through the model. Each notes the closest point, and any example. */
 
 /* Whether two passes over the first row can differ. */
-bool model_is_randomized(const campaign *c);
+
 /* Answers the requests of up to a chunk of samples. At the origin, it also finds whether the sample
  * is right, and who its rivals are. */
 void evaluate_points(pursuit *const *batch, int count);

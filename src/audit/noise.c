@@ -135,7 +135,7 @@ static void try_chunk(void *job, chunk c) {
         disturb(n, trial % f->data->count, pass / SEVERITIES, pass % SEVERITIES, room);
         feed_encode(f, room, (void *)response_in(c.space, i, 0).input, room + f->size);
     }
-    workspace_forward(c.space, c.samples, (rng){0});
+    workspace_forward(c.space, c.samples, c.random);
     for (int i = 0; i < c.samples; i++) {
         const size_t trial = n->done + c.first + i;
         const response r = response_in(c.space, i, trial % f->data->count);

@@ -55,7 +55,7 @@ const void *workspace_output(const workspace *w);
 float *workspace_gradient(const workspace *w, int value);
 void workspace_real_logits(const workspace *w, int sample, float *logits);
 
-/* `random` drives dropout: give both passes the same. */
+/* `random` drives dropout and random layers: give both passes the same. */
 void workspace_forward(const workspace *w, int samples, rng random);
 /* Starts from the gradient of the logits, and adds to `weight_gradients` when training. */
 void workspace_backward(const workspace *w, int samples, rng random, float *weight_gradients);
@@ -65,6 +65,7 @@ typedef struct {
     const workspace *space;
     int worker, samples;
     size_t first;
+    rng random; /* for a randomised model */
 } chunk;
 
 typedef void (*chunk_task)(void *job, chunk c);

@@ -106,20 +106,24 @@ typedef struct {
     size_t count, size;
     chunk_task run;
     void *job;
+    rng random;
 } chunk_loop;
 
 static void run_chunk(void *job, size_t task, int worker) {
     const chunk_loop *loop = job;
     const size_t first = task * loop->size;
     loop->run(loop->job, (chunk){&loop->engine->workspaces[worker], worker,
-                                 (int)MIN(loop->size, loop->count - first), first});
+                                 (int)MIN(loop->size, loop->count - first), first,
+                                 rng_fork(loop->random, first)});
 }
 
 tempr_status engine_for_chunks(tempr_context *ctx, const engine *e, const char *stage_name,
                                size_t count, chunk_task run, void *job) {
-    /* Without batch norm a sample's result ignores its chunk, so a few can be spread thinly. */
-    const size_t size = CLAMP(DIVIDE_UP(count, (size_t)e->workers), 1, (size_t)e->chunk);
-    chunk_loop loop = {e, count, size, run, job};
+    /* Without batch norm or chance a sample's result ignores its chunk, so a few can be spread
+     * thinly. */
+    const size_t share = graph_is_random(e->graph) ? count : DIVIDE_UP(count, (size_t)e->workers);
+    const size_t size = CLAMP(share, 1, (size_t)e->chunk);
+    chunk_loop loop = {e, count, size, run, job, rng_for(ctx->options->seed, RANDOM_DROPOUT)};
     engine_reset(e);
     return parallel_stage(ctx, stage_name, e->workers, DIVIDE_UP(count, size), run_chunk, &loop);
 }
@@ -136,7 +140,7 @@ static void infer_chunk(void *job, chunk c) {
     memcpy(workspace_input(c.space), t->input + c.first * in_bytes, c.samples * in_bytes);
     if (graph_input(g)->is_unsigned)
         flip_bytes(workspace_input(c.space), c.samples * in_bytes);
-    workspace_forward(c.space, c.samples, (rng){0});
+    workspace_forward(c.space, c.samples, c.random);
     memcpy(t->output + c.first * out_bytes, workspace_output(c.space), c.samples * out_bytes);
 }
 

@@ -54,6 +54,10 @@ tempr_status export_c(tempr_context *ctx, const tempr_model *model, const char *
         return FAIL(ctx, TEMPR_UNSUPPORTED,
                     "exported C has one input and one output, and the model has %zu and %zu",
                     g->inputs.count, g->outputs.count);
+    if (graph_is_random(g))
+        return FAIL(ctx, TEMPR_UNSUPPORTED,
+                    "the model draws random numbers, and exported C has no source of them; "
+                    "export it from your framework in eval mode");
     ALLOCATE(upper, arena_printf(&ctx->scratch, "%s", x.name));
     for (x.upper = upper; *upper; upper++)
         *upper = (char)toupper((unsigned char)*upper);

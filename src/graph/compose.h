@@ -78,6 +78,9 @@ typedef enum {
 
 tempr_status compose_hard_sigmoid(composer c, float alpha, float beta);
 tempr_status compose_gelu(composer c, bool with_tanh);
+tempr_status compose_ceiling(composer c);
+/* Dropout that stays on at inference. */
+tempr_status compose_dropout(composer c, float rate);
 /* 1 - x */
 tempr_status compose_complement(composer c);
 /* 1 where the value exceeds `limit`, and else 0. */

@@ -26,6 +26,26 @@ tempr_status compose_gelu(composer c, bool with_tanh) {
     return compose_binary(c, &op_mul, x);
 }
 
+tempr_status compose_ceiling(composer c) {
+    TRY(compose_scalar(c, &op_mul, -1));
+    TRY(compose_node(c, (node){&op_floor}));
+    return compose_scalar(c, &op_mul, -1);
+}
+
+tempr_status compose_dropout(composer c, float rate) {
+    int kept = *c.value;
+    const composer on = composer_on(c, &kept);
+    if (!(rate >= 0 && rate < 1))
+        return FAIL(c.ctx, TEMPR_BAD_MODEL, "its rate must be at least 0 and below 1");
+    if (rate == 0)
+        return TEMPR_OK;
+    TRY(compose_node(on, (node){&op_uniform}));
+    TRY(compose_scalar(on, &op_sub, rate));
+    TRY(compose_node(on, (node){&op_step}));
+    TRY(compose_scalar(on, &op_mul, 1 / (1 - rate)));
+    return compose_binary(c, &op_mul, kept);
+}
+
 tempr_status compose_complement(composer c) {
     TRY(compose_scalar(c, &op_mul, -1));
     return compose_scalar(c, &op_add, 1);

@@ -58,7 +58,7 @@ step_array initial_state(const graph *g, size_t state) {
 tempr_status device_plan_make(arena *memory, const graph *g, device_plan *plan) {
     *plan = (device_plan){.graph = g};
     for (const node *n = g->nodes; n < g->nodes + g->node_count; n++)
-        if (!n->op->is_view)
+        if (n->op->lower)
             TRY(n->op->lower(memory, g, n, &plan->steps));
     for (size_t i = 0; i < plan->steps.count; i++)
         plan->weight_bytes += step_bytes(g, &plan->steps.items[i]);

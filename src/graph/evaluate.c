@@ -8,7 +8,9 @@ tempr_status evaluate_constant(tempr_context *ctx, graph *g, const node *n) {
     step_list steps = {0};
     void *data;
     g->folded_bytes += bytes + node_cost(g, n).macs / (MOST_FOLDED_MACS / MAX_ELEMENTS);
-    if (g->folded_bytes > MAX_ELEMENTS || !(n->op->is_view || n->op->lower))
+    if (!n->op->is_view && !n->op->lower)
+        return FAIL(ctx, TEMPR_UNSUPPORTED, "its input is a constant");
+    if (g->folded_bytes > MAX_ELEMENTS)
         return FAIL(ctx, TEMPR_UNSUPPORTED, "it computes too much from constants alone");
     ALLOCATE(data, arena_alloc(g->memory, bytes, 1));
     if (n->op->is_view)

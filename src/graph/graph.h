@@ -187,6 +187,7 @@ int graph_logits(const graph *g);
 const node *graph_final_squash(const graph *g);
 /* Some activation is int8. */
 bool graph_is_quantized(const graph *g);
+bool graph_is_random(const graph *g);
 /* Some layer has int8 weights and float data, as in a dynamic-range model. */
 bool graph_is_hybrid(const graph *g);
 

@@ -64,7 +64,7 @@ typedef struct op {
     tempr_status (*check)(tempr_context *ctx, const graph *g, node *n, number_format format,
                           shape *out);
     size_t (*macs)(const graph *g, const node *n);
-    /* The calls into runtime/ that define the operator. Training-only operators have none. */
+    /* The calls into runtime/ that define the operator. Training-only and random ones have none. */
     tempr_status (*lower)(arena *memory, const graph *g, const node *n, step_list *steps);
 
     /* The room that those calls use from the output's address on, where that exceeds the output. */
@@ -84,7 +84,8 @@ typedef struct op {
     X(concat) X(pad) X(reshape) X(transpose) X(clip) X(sigmoid) X(tanh) X(softmax) X(quantize) \
     X(dequantize) X(sub) X(div) X(gather) X(leaky_relu) X(elu) X(hard_swish) X(erf) X(log_softmax) \
     X(exp) X(log) X(sqrt) X(softplus) X(signed_log) X(step) X(maximum) X(minimum) X(prelu) \
-    X(squared_difference) X(table) X(dynamic_round) X(recurrent)
+    X(squared_difference) X(table) X(dynamic_round) X(recurrent) X(round) X(floor) X(normal) \
+    X(uniform)
 // clang-format on
 
 #define X(name) extern const op op_##name;

@@ -56,6 +56,13 @@ bool graph_is_quantized(const graph *g) {
     return is_int8(graph_input(g));
 }
 
+bool graph_is_random(const graph *g) {
+    for (size_t i = 0; i < g->node_count; i++)
+        if (g->nodes[i].op == &op_normal || g->nodes[i].op == &op_uniform)
+            return true;
+    return false;
+}
+
 bool graph_is_hybrid(const graph *g) {
     for (const node *n = g->nodes; n < g->nodes + g->node_count; n++)
         for (int i = 0; !is_int8(output_of(g, n)) && i < n->input_count; i++)

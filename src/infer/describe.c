@@ -65,6 +65,8 @@ tempr_status describe_model(tempr_context *ctx, const tempr_model *model, tempr_
         result_fact(r, facts, "Input", port_text(&g->tensors[g->inputs.items[i]]));
     for (size_t i = 0; i < g->outputs.count; i++)
         result_fact(r, facts, "Output", port_text(&g->tensors[g->outputs.items[i]]));
+    if (graph_is_random(g))
+        result_fact(r, facts, "Random", json_string("each run draws its own noise"));
     if (g->state_count)
         result_fact(r, facts, "State",
                     json_format("%zu tensors, kept from each row to the next", g->state_count));
@@ -116,7 +118,7 @@ void describe_layers(const graph *g, tempr_result *r) {
         step_list steps = {0};
         if (n->op->is_view)
             continue;
-        r->out_of_memory |= n->op->lower(&memory, g, n, &steps) != TEMPR_OK;
+        r->out_of_memory |= n->op->lower && n->op->lower(&memory, g, n, &steps) != TEMPR_OK;
         for (size_t i = 0; i < steps.count; i++)
             weight_bytes += (json_int_t)step_bytes(g, &steps.items[i]);
         arena_free(&memory);

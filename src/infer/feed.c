@@ -196,7 +196,7 @@ static void run_chunk(void *job, chunk c) {
     for (int i = 0; i < c.samples; i++)
         feed_row(run->feed, c.first + i, (char *)workspace_input(c.space) + i * bytes,
                  run->spares[c.worker]);
-    workspace_forward(c.space, c.samples, (rng){0});
+    workspace_forward(c.space, c.samples, c.random);
     run->take(run->job, c);
 }
 

@@ -13,6 +13,9 @@ INLINE float slope_at(int32_t kind, float x) {
         return 1 / (1 + trt_exp(-x));
     case TRT_STEP:
         return 0;
+    case TRT_ROUND:
+    case TRT_FLOOR:
+        return 1;
     default:
         return 1 / (1 + __builtin_fabsf(x));
     }
@@ -37,6 +40,10 @@ void KERNEL(function)(trt_function_params p, const float *restrict in,
         LOOP(TRT_SOFTPLUS);
     case TRT_STEP:
         LOOP(TRT_STEP);
+    case TRT_ROUND:
+        LOOP(TRT_ROUND);
+    case TRT_FLOOR:
+        LOOP(TRT_FLOOR);
     default:
         LOOP(TRT_SIGNED_LOG);
     }

@@ -74,6 +74,28 @@ tempr_status import_activation(onnx_reader *r) {
     return finish_node(r, in.layout);
 }
 
+tempr_status import_random(onnx_reader *r) {
+    const bool normal = r->op == &op_normal;
+    const float offset = float_attribute(r->at, normal ? "mean" : "low", 0);
+    const float gain =
+        normal ? float_attribute(r->at, "scale", 1) : float_attribute(r->at, "high", 1) - offset;
+    TRY(import_activation(r));
+    TRY(gain == 1 ? TEMPR_OK : compose_scalar(on_result(r), &op_mul, gain));
+    return offset == 0 ? TEMPR_OK : compose_scalar(on_result(r), &op_add, offset);
+}
+
+tempr_status import_dropout(onnx_reader *r) {
+    const constant *rate, *trains;
+    TRY(onnx_constant(r, input_name(r->at, 1), &rate));
+    TRY(onnx_constant(r, input_name(r->at, 2), &trains));
+    if (!holds_number(trains, 1))
+        return import_identity(r);
+    TRY(onnx_activation(r, 0, &r->result));
+    const double share =
+        rate && shape_count(&rate->shape) ? element_get(rate->data, rate->type, 0) : 0.5;
+    return compose_dropout(on_result(r), (float)CLAMP(share, -1, 1));
+}
+
 tempr_status import_table(onnx_reader *r) {
     const constant *table;
     TRY(onnx_constant(r, input_name(r->at, 1), &table));
@@ -125,6 +147,8 @@ tempr_status import_composite(onnx_reader *r) {
         return compose_gelu(c, text_attribute_is(n, "approximate", "tanh"));
     if (is_op(n, "Neg"))
         return compose_scalar(c, &op_mul, -1);
+    if (is_op(n, "Ceil"))
+        return compose_ceiling(c);
     if (is_op(n, "Reciprocal"))
         return compose_power(c, -1);
     if (is_op(n, "Selu"))

@@ -243,6 +243,8 @@ tempr_status import_unit_length(onnx_reader *r);
 tempr_status import_conv(onnx_reader *r);
 tempr_status import_transposed_conv(onnx_reader *r);
 tempr_status import_choice(onnx_reader *r);
+tempr_status import_random(onnx_reader *r);
+tempr_status import_dropout(onnx_reader *r);
 tempr_status import_power(onnx_reader *r);
 tempr_status import_table(onnx_reader *r);
 tempr_status import_composite(onnx_reader *r);

@@ -205,11 +205,6 @@ tempr_status import_constant(onnx_reader *r) {
 
 /* After DequantizeLinear, an Identity also keeps what follows in float. */
 tempr_status import_identity(onnx_reader *r) {
-    const constant *trains;
-    TRY(onnx_constant(r, input_name(r->at, 2), &trains));
-    if (holds_number(trains, 1))
-        return FAIL(r->ctx, TEMPR_UNSUPPORTED,
-                    "it is in training mode; export the model in eval mode");
     TRY(onnx_find(r, input_name(r->at, 0), &r->result));
     return dequantize_now(r, &r->result);
 }

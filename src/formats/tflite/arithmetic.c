@@ -83,6 +83,10 @@ tempr_status import_negation(tflite_reader *r, tflite_call *call) {
     return compose_scalar(tflite_composer(r, call), &op_mul, -1);
 }
 
+tempr_status import_ceiling(tflite_reader *r, tflite_call *call) {
+    return compose_ceiling(tflite_composer(r, call));
+}
+
 tempr_status import_square(tflite_reader *r, tflite_call *call) {
     return compose_power(tflite_composer(r, call), 2);
 }

@@ -214,6 +214,7 @@ IMPORT(with_factor_one);
 IMPORT(absolute);
 IMPORT(negation);
 IMPORT(square);
+IMPORT(ceiling);
 IMPORT(pow);
 IMPORT(function);
 IMPORT(rsqrt);

@@ -1,4 +1,5 @@
-/* Exponential, logarithm, square root, softplus, x > 0, and sign(x) ln(1 + |x|), in float. */
+/* Exponential, logarithm, square root, softplus, x > 0, rounding, and sign(x) ln(1 + |x|), in
+ * float. Gradients pass straight through rounding. */
 #include "trt_function.h"
 
 #include "graph/op.h"
@@ -10,6 +11,8 @@ static trt_function_params params_of(const graph *g, const node *n, int samples)
                                  : n->op == &op_sqrt     ? TRT_SQRT
                                  : n->op == &op_softplus ? TRT_SOFTPLUS
                                  : n->op == &op_step     ? TRT_STEP
+                                 : n->op == &op_round    ? TRT_ROUND
+                                 : n->op == &op_floor    ? TRT_FLOOR
                                                          : TRT_SIGNED_LOG};
 }
 
@@ -46,4 +49,6 @@ const op op_log = {.name = "log", FUNCTION};
 const op op_sqrt = {.name = "sqrt", FUNCTION};
 const op op_softplus = {.name = "softplus", FUNCTION};
 const op op_step = {.name = "step", FUNCTION};
+const op op_round = {.name = "round", FUNCTION};
+const op op_floor = {.name = "floor", FUNCTION};
 const op op_signed_log = {.name = "signed_log", FUNCTION};

@@ -181,7 +181,7 @@ tempr_status compose_loop(composer c, graph *body, int32_t step, int *states) {
     bool same = false;
     TRY(graph_simplify(body));
     find_products(&s);
-    if (!s.on_input || !s.on_hidden || graph_is_quantized(body) ||
+    if (!s.on_input || !s.on_hidden || graph_is_quantized(body) || graph_is_random(body) ||
         graph_total_cost(body).macs > MAX_ELEMENTS)
         return refuse_loop(c.ctx);
     const shape loop = input_of(body, s.on_hidden, 1)->shape;
