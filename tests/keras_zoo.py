@@ -142,9 +142,14 @@ STREAMS = {
 LOOPS = "lstm", "gru", "both_ways", "odd_loop"
 
 
+def heads():
+    x = keras.Input((6,))
+    return keras.Model(x, [nn.Dense(units, activation="softmax")(x) for units in (2, 3, 4, 5)])
+
+
 def build(name):
     keras.utils.set_random_seed(0)
-    model = (NETWORKS | STREAMS)[name]()
+    model = (NETWORKS | STREAMS | {"heads": heads})[name]()
     x = np.random.default_rng(0).normal(size=(200, *model.input_shape[1:])).astype(np.float32)
     for weight in model.trainable_weights:  # Biases start at zero, which hides a wrong one.
         if len(weight.shape) == 1 or "bias" in weight.name:
@@ -190,7 +195,7 @@ def export(name, form, path):
         path.write_bytes(convert(keras.Model(fixed, model(fixed)), x, form))
     else:
         path.write_bytes(convert(model, x, form))
-    if name in STREAMS:
+    if name not in NETWORKS:
         return
     inputs, y = tf.constant(x), np.arange(len(x)) % CLASSES
     with tf.GradientTape() as tape:

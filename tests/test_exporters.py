@@ -20,6 +20,8 @@ from harness import (
 )
 from onnxruntime import quantization
 from skl2onnx import to_onnx
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
@@ -167,6 +169,28 @@ def test_onnx_runtimes_quantiser(form, activations, weights, per_channel):
     assert f.cosine_similarity(ours.flatten(), theirs.flatten(), 0) > 0.97
 
 
+@pytest.mark.parametrize("activations", ["QUInt8", "QInt8"])
+def test_padding_of_quantised_bytes(activations):
+    def padded():
+        return nn.Sequential(nn.Conv2d(2, 3, 3), nn.ZeroPad2d((0, 1, 2, 0)), nn.Tanh())
+
+    x = torch.randn(20, 2, 6, 6, generator=torch.manual_seed(0))
+    batch = {"input_names": ["x"], "dynamic_axes": {"x": {0: "n"}}}
+    torch.onnx.export(padded().eval(), (x,), "model.onnx", dynamo=False, **batch)
+    quantization.quant_pre_process("model.onnx", "folded.onnx", skip_symbolic_shape=True)
+    quantization.quantize_static(
+        "folded.onnx",
+        "int8.onnx",
+        Rows(x),
+        quantization.QuantFormat.QOperator,
+        activation_type=quantization.QuantType[activations],
+        reduce_range=True,
+    )
+    assert "Pad" in {node.op_type for node in onnx.load("int8.onnx").graph.node}
+    got, wanted = predict_raw("int8.onnx", x.numpy()), onnx_runtime_outputs("int8.onnx", x.numpy())
+    assert np.abs(got.ravel() - wanted.ravel()).max() < 0.02 * np.ptp(wanted)
+
+
 class Recurrent(nn.Module):
     def __init__(self, cell, pick):
         super().__init__()
@@ -273,6 +297,10 @@ def test_onnx_runtimes_dynamic_quantiser(weights, recurrent):
     [
         lambda: [StandardScaler(), MLPClassifier(9, max_iter=30)],
         lambda: [MinMaxScaler(), Normalizer(), LogisticRegression()],
+        lambda: [
+            make_column_transformer((StandardScaler(), [4, 0]), (SimpleImputer(), [1, 2])),
+            LogisticRegression(),
+        ],
     ],
 )
 @pytest.mark.parametrize("labels", [["no", "yes"], [3, 5, 8]])

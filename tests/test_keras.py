@@ -5,6 +5,7 @@ import os
 
 import numpy as np
 import pytest
+from data_helpers import findings
 from harness import (
     TESTS,
     assert_saved_and_exported,
@@ -168,4 +169,12 @@ def test_a_streaming_model_keeps_its_state(name, form):
     assert "stream" in refusal("eval", model, "data.npz", "--limit", 9)
     assert "stream" in refusal(
         "audit", model, "data.npz", "--range", "-200,200", "--checks", "evasion", "-o", "a"
+    )
+
+
+def test_the_first_output_is_the_authors_first():
+    model = exported("heads", "float32")
+    np.save("x", np.zeros((2, 6), np.float32))
+    assert "4 outputs; these results are for the first, of shape 2" in findings(
+        tempr("predict", model, "x.npy", "-o", "p.csv")
     )

@@ -1,4 +1,6 @@
 /* Rewrites what skl2onnx puts around a network: scalers, linear models, and the tail of labels. */
+#include <math.h>
+
 #include "formats/onnx/reader.h"
 
 static tempr_status add_class(tempr_model *model, const char *name) {
@@ -50,9 +52,9 @@ tempr_status drop_label_tail(onnx_reader *r, Onnx__Graph *g, tempr_model *model)
             continue;
         const char *last = g->output[g->n_output - 1]->name;
         const Onnx__Node *zip = producer_of(r, last);
-        g->output[0]->name = (char *)(!is_linear             ? input_name(n, 0)
-                                      : is_op(zip, "ZipMap") ? input_name(zip, 0)
-                                                             : last);
+        g->output[0]->name = (char *)(is_op(zip, "ZipMap") ? input_name(zip, 0)
+                                      : is_linear          ? last
+                                                           : input_name(n, 0));
         g->n_output = 1;
         return is_linear ? read_listed_classes(r, n, model)
                          : read_stored_classes(r, input_name(lookup, 0), model);
@@ -103,14 +105,20 @@ static bool expand_normalizer(onnx_reader *r, onnx_builder *b, const Onnx__Node 
 }
 
 bool expand_scikit(onnx_reader *r, onnx_builder *b, const Onnx__Node *n) {
-    if (is_op(n, "Scaler"))
+    if (is_op(n, "Scaler")) {
         BUILD(b, "Mul", BUILD(b, "Sub", input_name(n, 0), listed(b, n, "offset", 0)),
               listed(b, n, "scale", 0));
-    else if (is_op(n, "Normalizer")
-                 ? !expand_normalizer(r, b, n)
-                 : !(is_op(n, "LinearClassifier") || is_op(n, "LinearRegressor")) ||
-                       !expand_linear(b, n))
+    } else if (is_op(n, "Imputer") && isnan(float_attribute(n, "replaced_value_float", 0))) {
+        BUILD(b, "Identity", input_name(n, 0)); /* data with NaN is refused */
+    } else if (is_op(n, "ArrayFeatureExtractor")) {
+        BUILD(b, "Gather", input_name(n, 0), input_name(n, 1));
+        build_integer_attribute(b, "axis", -1);
+    } else if (is_op(n, "Normalizer")
+                   ? !expand_normalizer(r, b, n)
+                   : !(is_op(n, "LinearClassifier") || is_op(n, "LinearRegressor")) ||
+                         !expand_linear(b, n)) {
         return false;
+    }
     name_last_output(b, n->output[n->n_output - 1]);
     return true;
 }

@@ -133,6 +133,20 @@ static tempr_status read_fill(onnx_reader *r, float *fill) {
     return TEMPR_OK;
 }
 
+/* The operator fills with the zero point, so the bytes pass under a format that has the fill there.
+ */
+static tempr_status pad_bytes(onnx_reader *r, float fill) {
+    const float zero = fill - (r->is_unsigned ? 128.0f : 0);
+    const number_format own = r->graph->tensors[r->result.tensor].format;
+    number_format filling = own;
+    if (!(zero >= INT8_MIN && zero <= INT8_MAX))
+        return FAIL(r->ctx, TEMPR_BAD_MODEL, "its fill does not fit its type");
+    filling.zero = (int32_t)zero;
+    TRY(graph_reinterpret(r->ctx, r->graph, &r->result.tensor, filling));
+    TRY(compose_pad(on_result(r), r->node, filling, 0));
+    return graph_reinterpret(r->ctx, r->graph, &r->result.tensor, own);
+}
+
 tempr_status import_pad(onnx_reader *r) {
     const bool fills = !attribute(r->at, "mode") || text_attribute_is(r->at, "mode", "constant");
     const edge_rule rule = text_attribute_is(r->at, "mode", "reflect") ? EDGE_MIRROR
@@ -160,6 +174,8 @@ tempr_status import_pad(onnx_reader *r) {
         r->node.before[axis] = MAX(before, 0);
         r->node.after[axis] = MAX(after, 0);
     }
+    if (fills && is_int8(&r->graph->tensors[in.tensor]) && !in.dequantized)
+        return pad_bytes(r, fill);
     return fills ? compose_pad(on_result(r), r->node, r->format, fill) : TEMPR_OK;
 }
 

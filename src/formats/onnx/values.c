@@ -131,7 +131,7 @@ tempr_status onnx_activation(onnx_reader *r, size_t position, onnx_value *value)
         return TEMPR_OK;
     TRY(dequantize_now(r, value));
     /* Moves also take integers that were never dequantised. */
-    if (r->op && r->op->quantization == QUANTIZE_AS_INPUT && r->op != &op_pad) {
+    if (r->op && r->op->quantization == QUANTIZE_AS_INPUT) {
         r->format = r->graph->tensors[value->tensor].format;
         r->is_unsigned = value->is_unsigned;
     }

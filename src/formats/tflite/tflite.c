@@ -40,6 +40,18 @@ static tempr_status import_output(tflite_reader *r, int64_t index) {
     return TEMPR_OK;
 }
 
+/* The converter shuffles a subgraph's outputs. Its signature keeps the author's order. */
+static int64_t output_index(const tflite_reader *r, size_t position) {
+    const flat_vector signatures = flat_vector_of(flat_root(&r->file->bytes), MODEL_SIGNATURES, 4);
+    if (r->outputs.count > 1 && signatures.count) {
+        const flat_table first = flat_table_at(signatures, 0);
+        const flat_vector listed = flat_vector_of(first, SIGNATURE_OUTPUTS, 4);
+        if (listed.count == r->outputs.count && flat_integer(first, SIGNATURE_SUBGRAPH, 4, 0) == 0)
+            return flat_integer(flat_table_at(listed, position), SIGNED_TENSOR, 4, 0);
+    }
+    return flat_integer_at(r->outputs, position);
+}
+
 static tempr_status import_model(tflite_reader *r) {
     TRY(tflite_open_subgraph(r, 0));
     TRY(tflite_list_unsupported(r, NULL));
@@ -47,7 +59,7 @@ static tempr_status import_model(tflite_reader *r) {
         TRY_AT(r->ctx, import_input(r, flat_integer_at(r->inputs, i)), "input %zu", i);
     TRY(tflite_import_operators(r, NULL));
     for (size_t i = 0; i < r->outputs.count; i++)
-        TRY_AT(r->ctx, import_output(r, flat_integer_at(r->outputs, i)), "output %zu", i);
+        TRY_AT(r->ctx, import_output(r, output_index(r, i)), "output %zu", i);
     return tflite_finish_variables(r);
 }
 
