@@ -179,7 +179,7 @@ def hard_numbers(random, count):
         point = random.integers(len(digits) + 1)
         yield from (f"{tie:f}", f"-{tie:.{random.integers(8, 22)}e}", f"{tie:.19f}", f"{tie:.0f}")
         yield from (f"{digits[:point]}.{digits[point:]}", f"-{digits}", f"0.0000{digits}")
-        yield f"{digits[:4]}E{random.integers(-50, 30)}"
+        yield f"{int(digits[:4])}E{random.integers(-50, 30)}"  # 0019E3 is hexadecimal
 
 
 @pytest.mark.parametrize(("separator", "mark"), [(",", "."), (";", ",")])

@@ -10,7 +10,7 @@ tempr_status find_class_order(tempr_context *ctx, const class_map *classes,
     class_order order = {{.count = count}};
     size_t *pairs;
     bool *label_taken;
-    if (!classes->assumed || count > MOST_CLASSES_REORDERED)
+    if (!(classes->assumed || classes->by_position) || count > MOST_CLASSES_REORDERED)
         return TEMPR_OK;
     NEW(&ctx->scratch, pairs, count * count);
     NEW(&ctx->scratch, order.names.items, count);
@@ -24,7 +24,9 @@ tempr_status find_class_order(tempr_context *ctx, const class_map *classes,
                 (most == SIZE_MAX || pairs[i] > pairs[most]))
                 most = i;
         label_taken[most / count] = true;
-        order.names.items[most % count] = classes->names.items[most / count];
+        ALLOCATE(order.names.items[most % count],
+                 classes->assumed ? classes->names.items[most / count]
+                                  : arena_printf(&ctx->scratch, "%zu", most / count));
         order.correct += pairs[most];
     }
     *best = order.correct > best->correct ? order : *best;

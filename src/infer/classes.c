@@ -1,4 +1,5 @@
 #include <stdlib.h>
+#include <strings.h>
 
 #include "infer/classify.h"
 
@@ -96,7 +97,7 @@ static tempr_status name_classes(tempr_context *ctx, const tempr_model *model,
     return TEMPR_OK;
 }
 
-static tempr_status find_output(tempr_context *ctx, const class_map *map, const category *labels,
+static tempr_status find_output(tempr_context *ctx, class_map *map, const category *labels,
                                 size_t label, int32_t *output) {
     const char *name = labels->names.items[label];
     const size_t count = map->names.count;
@@ -106,7 +107,9 @@ static tempr_status find_output(tempr_context *ctx, const class_map *map, const 
     const bool by_position =
         is_whole_number(name) && !all_whole_numbers(&map->names) && !classes_need_text(map);
     if (found < 0 && by_position && (size_t)strtoll(name, NULL, 10) < count)
-        found = strtoll(name, NULL, 10);
+        found = strtoll(name, NULL, 10), map->by_position = true;
+    if (found < 0 && count == 2 && (!strcasecmp(name, "true") || !strcasecmp(name, "false")))
+        found = text_list_find(&map->names, strcasecmp(name, "true") ? "0" : "1");
     *output = (int32_t)found;
     if (found >= 0)
         return TEMPR_OK;
@@ -136,6 +139,10 @@ tempr_status map_classes(tempr_context *ctx, const tempr_model *model, const tem
     NEW(&ctx->scratch, outputs, labels->names.count);
     for (size_t label = 0; label < labels->names.count; label++)
         TRY(find_output(ctx, map, labels, label, &outputs[label]));
+    /* Folders named 0 to 10 may have been sorted as text in training. */
+    map->by_position |= data->from_pictures && !map->from_model && map->names.count > 10 &&
+                        all_whole_numbers(&labels->names);
+    map->by_position &= !data->is_perturbed && !ctx->options->classes.count;
     NEW(&ctx->scratch, map->truth, data->count);
     for (size_t row = 0; row < data->count; row++)
         map->truth[row] = outputs[labels->values[row]];

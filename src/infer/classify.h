@@ -21,10 +21,11 @@ bool is_classifier(const tempr_model *model);
 /* classes.c */
 
 typedef struct {
-    text_list names; /* one for each output; "0", "1"... when nothing names them */
-    bool from_model; /* the names are the model's or the user's, not the data's */
-    bool assumed;    /* text labels were taken in sorted order */
-    int32_t *truth;  /* for each sample; NULL without labels */
+    text_list names;  /* one for each output; "0", "1"... when nothing names them */
+    bool from_model;  /* the names are the model's or the user's, not the data's */
+    bool assumed;     /* text labels were taken in sorted order */
+    bool by_position; /* labels that are numbers, but name no class, were taken as positions */
+    int32_t *truth;   /* for each sample; NULL without labels */
 } class_map;
 
 tempr_status map_classes(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
@@ -34,7 +35,7 @@ bool classes_need_text(const class_map *map);
 /* The number that names class `index` in a data file, so that map_classes() finds it again. */
 int64_t class_as_number(const class_map *map, int32_t index);
 
-/* class_order.c: for text labels that were only assumed to be in sorted order. */
+/* class_order.c: for labels whose order was only assumed. */
 
 typedef struct {
     text_list names;

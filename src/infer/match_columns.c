@@ -94,6 +94,13 @@ static tempr_status check_numeric(const matching *m, const table_column *column,
                 column_title(m->ctx, column), why);
 }
 
+/* Whole thousands, such as 1.815 for 1815, read with the wrong decimal mark. */
+static bool seems_grouped(const matching *m, size_t input, const column_profile *p) {
+    const number_list *low = &m->model->low;
+    return m->model->columns.items[input].kind == INPUT_INTEGER && 2 * p->fractions > p->numbers &&
+           input < low->count && p->high < low->items[input] && 1000 * p->high >= low->items[input];
+}
+
 static tempr_status check_inputs(const matching *m) {
     const table_inputs *inputs = &m->model->columns;
     for (size_t i = 0; i < inputs->count; i += inputs_of_column(inputs, i)) {
@@ -113,6 +120,11 @@ static tempr_status check_inputs(const matching *m) {
                         "column %s has over %d different words, so it does not "
                         "hold the model's categories",
                         column_title(m->ctx, column), MOST_WORDS);
+        if (seems_grouped(m, i, &column->profile))
+            return FAIL(m->ctx, TEMPR_BAD_DATA,
+                        "column %s has small fractions, where training had whole numbers from %g "
+                        "up; if its mark groups thousands, give --decimal",
+                        column_title(m->ctx, column), m->model->low.items[i]);
         if (!inputs->items[i].category)
             TRY(check_numeric(m, column, "as the training rows were"));
     }

@@ -288,19 +288,21 @@ static tempr_status settle_for_int8(tempr_context *ctx, contest *c, pixel_choice
     return TEMPR_OK;
 }
 
+static bool are_surely_pictures(const feed *f) {
+    return f->data->type == TEMPR_UINT8 && (f->data->from_pictures || picture_shape(f->model).rank);
+}
+
 static tempr_status settle_for_float(tempr_context *ctx, contest *c, pixel_choice *choice) {
-    const tempr_data *data = c->feed->data;
     logit_evidence e;
     TRY(choose_by_labels(ctx, c, choice));
     if (choice->how)
         return TEMPR_OK;
     TRY(weigh_logits(ctx, c, &e));
-    const bool surely_pictures =
-        data->type == TEMPR_UINT8 && (data->from_pictures || picture_shape(c->feed->model).rank);
+
     if (e.absurd || c->open[0] != &candidates[RAW])
         return refuse(ctx, c, e.absurd ? "raw ones give absurd logits" : "raw ones do badly");
     if (!e.blind)
-        return surely_pictures ? refuse(ctx, c, "its file does not say") : TEMPR_OK;
+        return are_surely_pictures(c->feed) ? refuse(ctx, c, "its file does not say") : TEMPR_OK;
     *choice =
         (pixel_choice){scaling_of(&candidates[RAW]),
                        "Pixels go into the model raw, as by '--scale 1': it gives sane logits on "
@@ -323,5 +325,6 @@ tempr_status settle_pixel_scaling(tempr_context *ctx, const feed *f, pixel_choic
             c.open[c.open_count++] = &candidates[i];
     return int8                      ? settle_for_int8(ctx, &c, choice)
            : is_classifier(f->model) ? settle_for_float(ctx, &c, choice)
+           : are_surely_pictures(f)  ? refuse(ctx, &c, "its file does not say")
                                      : TEMPR_OK;
 }

@@ -111,6 +111,15 @@ void report_assumptions(const feed *f, const class_map *classes, tempr_result *r
     report_data_notes(f->data, r);
     if (f->how)
         result_finding(r, FINDING_NOTE, "%s", f->how);
+    if (f->model->graph.outputs.count > 1)
+        result_finding(r, FINDING_NOTE,
+                       "The model has %zu outputs; these results are for the first, of shape %s.",
+                       f->model->graph.outputs.count,
+                       shape_text(&graph_output(&f->model->graph)->shape).text);
+    if (classes && classes->by_position && classes->from_model)
+        result_finding(r, FINDING_NOTE,
+                       "The labels are numbers, and were taken as positions among the model's "
+                       "classes, from 0; --classes gives the label of each output.");
     if (classes && classes->assumed)
         result_finding(r, FINDING_NOTE,
                        "The model has no class names, so the labels were taken in sorted "

@@ -85,7 +85,13 @@ static const char *unfit_numbers(const table *t, const table_column *column) {
         return "times";
     if (p->fractions || (p->low >= 0 && p->high <= 1 && p->high > p->low))
         return NULL;
-    if (is_named_as_id(column->name) ||
+    /* pandas writes its index without a name; a shuffled count has n values that span n. */
+    const bool is_index = t->named && column == t->columns && !column->has_name;
+    const bool spans_rows =
+        p->numbers >= 10 * LEAST_ROWS_JUDGED && p->high - p->low + 1 == (double)p->numbers;
+    if (is_index || is_named_as_id(column->name) ||
+        (spans_rows && (column == t->columns ||
+                        name_ends_with(column->name, " no nr number serial row code "))) ||
         is_listed(column->name, strlen(column->name), " participant patient subject ") ||
         (judged && 10 * p->rises_by_one >= 8 * p->numbers && p->falls < t->file_count))
         return "ids";
@@ -127,8 +133,10 @@ tempr_status check_clean(tempr_context *ctx, const table *t, const table_column 
     /* As in 0, 1, 2, 3+: whole numbers, and words that recur. */
     const bool are_codes = !p->fractions && p->words >= 3 * column->distinct_words &&
                            20 * p->words >= p->numbers && p->high - p->low < 100;
+    /* As in measurements that are mostly "<LOD". */
+    const bool are_measured = p->fractions >= LEAST_ROWS_JUDGED && column->distinct_words <= 3;
     if (!is_text_column(column) ||
-        ((p->words > p->numbers || are_codes) && !holds_quantities(column)))
+        ((p->words > p->numbers || are_codes) && !are_measured && !holds_quantities(column)))
         return TEMPR_OK;
     const char *text = column->sample->text;
     return FAIL(

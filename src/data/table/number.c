@@ -80,8 +80,19 @@ static const char *take_digits(const char *at, uint64_t *value) {
 }
 
 /* Where the number at `start` ends, or NULL. */
+/* No program pads a mantissa with zeros, so 01E0 is hexadecimal. */
+static bool is_padded_code(const char *at) {
+    if (at[0] != '0' || !is_digit(at[1]))
+        return false;
+    while (is_digit(*at))
+        at++;
+    return (*at == 'e' || *at == 'E') && is_digit(at[1]);
+}
+
 static const char *scan_number(const number_style *style, int mark, const char *start,
                                float *value) {
+    if (is_padded_code(start))
+        return NULL;
     const bool negative = *start == '-';
     uint64_t digits = 0;
     const char *first = start + (negative || *start == '+'), *at = take_digits(first, &digits);

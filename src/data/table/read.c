@@ -32,7 +32,7 @@ typedef struct {
     batch current;
     bool *converted;
     size_t per_task;
-    passed_lines headers, comments, totals;
+    passed_lines headers, comments, totals, empties;
 
     /* While threads run, only the one that finds the next batch touches these, or `memory`. */
     _Alignas(CACHE_LINE) text_window window;
@@ -152,6 +152,13 @@ static bool is_total(const reading *r, const record *from) {
            !find_word(r->table, r->columns[0], first, &(cell){0});
 }
 
+/* Unlike a blank line or a rule, it may be a sample whose readings are all missing. */
+static bool is_empty_row(const table_layout *l, const record *r) {
+    return l->separator != ' ' && is_filler(r, l->separator) &&
+           memchr(r->text.start, l->separator, text_length(r->text)) &&
+           !memchr(r->text.start, '-', text_length(r->text));
+}
+
 static tempr_status convert_slowly(tempr_context *ctx, reading *r, const record *from,
                                    bool *is_row) {
     const table_layout *l = &r->layout;
@@ -160,6 +167,7 @@ static tempr_status convert_slowly(tempr_context *ctx, reading *r, const record 
     passed_lines *passed = repeats_header(l, from)                 ? &r->headers
                            : is_comment(from) && count != l->width ? &r->comments
                            : is_total(r, from)                     ? &r->totals
+                           : is_empty_row(l, from)                 ? &r->empties
                                                                    : NULL;
     if (passed && passed->count++ == 0)
         passed->first_line = from->line;
@@ -288,6 +296,7 @@ static tempr_status read_file(tempr_context *ctx, reading *r, byte_stream *from,
     TRY(note_lines(r, r->headers, "repeated header"));
     TRY(note_lines(r, r->comments, "comment"));
     TRY(note_lines(r, r->totals, "row of totals"));
+    TRY(note_lines(r, r->empties, "empty row"));
     for (size_t i = 0; i < l->notes.count; i++)
         TRY(text_list_addf(r->table->memory, &r->table->notes, "In %s, %s.", path,
                            l->notes.items[i]));

@@ -86,6 +86,11 @@ tempr_status note_label(tempr_context *ctx, const table *t, ptrdiff_t label, con
                                 title, why);
 }
 
+static bool is_coordinate(const table *t, size_t c) {
+    return c > 0 && !strcasecmp(t->columns[c].name, "y") &&
+           !strcasecmp(t->columns[c - 1].name, "x");
+}
+
 static ptrdiff_t label_by_name(const table *t, const column_roles *roles, bool only_certain) {
     static const struct {
         const char *words;
@@ -101,8 +106,8 @@ static ptrdiff_t label_by_name(const table *t, const column_roles *roles, bool o
             const bool is_one_word = !name[strspn(name, "abcdefghijklmnopqrstuvwxyz"
                                                         "ABCDEFGHIJKLMNOPQRSTUVWXYZ")] &&
                                      strlen(name) <= strlen("diagnosis");
-            if (!roles->dropped[c] && (is_one_word || !ranks[i].is_whole_name) &&
-                name_ends_with(name, ranks[i].words) &&
+            if (!roles->dropped[c] && !is_coordinate(t, c) &&
+                (is_one_word || !ranks[i].is_whole_name) && name_ends_with(name, ranks[i].words) &&
                 (ranks[i].is_certain || could_be_classes(t, c, MOST_GUESSED_NUMBERS)))
                 return (ptrdiff_t)c;
         }
@@ -134,6 +139,10 @@ tempr_status choose_label(tempr_context *ctx, const table *t, bool may_guess, co
     if (roles->label != NO_COLUMN || needless || !may_guess)
         return note_label(ctx, t, roles->label, "because of its name", notes);
     roles->label = label_by_place(t, roles);
+    /* A score that follows the label was worked out from it. */
+    if (!t->named && roles->label != NO_COLUMN && (size_t)roles->label + 2 == t->width &&
+        !roles->kept[t->width - 1] && !unfit_reason(t, &t->columns[t->width - 1]))
+        roles->left_out[t->width - 1] = "a score after the label";
     return note_label(ctx, t, roles->label, "as the last that looks like classes", notes);
 }
 
@@ -152,6 +161,7 @@ tempr_status choose_inputs(tempr_context *ctx, const tempr_data *view, column_ro
             continue;
         /* A column that one class's file lacks would give that class away. */
         roles->left_out[c] = roles->dropped[c]       ? "--drop"
+                             : roles->left_out[c]    ? roles->left_out[c]
                              : file_without(view, c) ? "not in every file"
                                                      : unfit_reason(t, column);
         if (!roles->left_out[c])
