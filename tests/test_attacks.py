@@ -450,3 +450,42 @@ def test_a_model_with_its_own_noise_and_dropout():
     found, nearest = evasion("saved.onnx", *options), distances(weights, x, y, "linf").min(1)
     assert found["randomized"] and (nearest > 0.4).sum() <= found["robust"]
     assert found["robust"] <= (nearest > 0.24).sum() < found["correct"] - 10
+
+
+def test_every_output_of_a_wide_regression_is_attacked():
+    weights, x, _ = linear_problem(30)
+    weights[:, -1] *= 3
+    np.save("x", x)
+    reach = 0.03 * np.abs(weights).sum(0)
+    tolerance = reach[-1] * 0.95
+    assert (reach[:-1] < tolerance).all()
+    found = evasion(linear(weights), "--eps-raw", 0.03, "--tolerance", tolerance, data="x.npy")
+    assert found["robust"] == 0 and not found["masking"]["suspected"]
+
+
+def test_a_column_of_fractions_gives_a_regression_its_true_values():
+    weights, x, _ = linear_problem(2)
+    off = np.arange(len(x)) % 3 == 0
+    header = ",".join([*"abcdefghijkl", "level"])
+    rows = np.column_stack([x, x @ weights[:, 0] + 5 * off])
+    np.savetxt("t.csv", rows, delimiter=",", header=header, comments="")
+    options = "t.csv", "--label", "level", "--tolerance", 0.5, "--checks", "accuracy", "-o", "a"
+    checks = tempr("audit", linear(weights[:, :1]), *options)["checks"]
+    assert checks["accuracy"]["correct"] == (~off).sum()
+    assert "--truth" in refusal("audit", linear(weights), *options)
+
+
+def test_limits_that_the_data_contradicts_are_refused():
+    command = "audit", linear(linear_problem(3)[0]), "data.npz", "--eps-raw", 0.1, "-o", "a"
+    assert "leaves out data" in refusal(*command, "--bounds", "1-12=0:0.2")
+    assert "are fractions" in refusal(*command, "--integer", "1-3")
+
+
+@unsanitized
+def test_int8_data_is_dequantised_for_a_float_twin():
+    quantised = shared("models/mlperf-tiny/kws_ref_model.tflite")
+    twin = shared("models/mlperf-tiny/kws_ref_model_float32.tflite")
+    data = shared("models/mlperf-tiny/eval/kws01.npz")
+    options = "--against", twin, "--limit", 200, "--checks", "accuracy", "-o", "a"
+    found = tempr("audit", quantised, data, *options)["checks"]["accuracy"]
+    assert abs(found["against"]["difference"]) <= 0.02

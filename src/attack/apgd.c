@@ -12,7 +12,7 @@
 #define FIRST_ANNEALED_STEP 1.5f
 #define SCOUT_STEPS 10
 #define SCOUT_PATIENCE 6
-#define BRIEF_RIVALS 3
+
 #define EXTRA_RUNS 4
 #define EXTRA_PATIENCE 3
 
@@ -126,7 +126,7 @@ static bool advance_untargeted(pursuit *p) {
 /* The scout starts at the sample. Then come the paper's runs, then extra ones on the margin. */
 static bool start_targeted(pursuit *p) {
     const apgd *s = state_of(p);
-    if (s->rival == (p->stage.brief ? MIN(p->rival_count, BRIEF_RIVALS) : p->rival_count))
+    if (s->rival == MIN(p->rival_count, goal_rivals_tried(&p->campaign->goal, p->stage.brief)))
         return false;
     const bool standard = s->run > 0 && s->run <= p->stage.restarts && !p->stage.brief;
     p->aim = (aim){standard ? AIM_AT_RATIO : AIM_AT_RIVAL, p->rivals[s->rival].index};

@@ -19,6 +19,7 @@ static tempr_status prepare_pursuit(arena *memory, const campaign *c, attack_wor
     float *next, **own[OWN_VECTORS] = {&p->point,   &p->gradient, &p->raw,
                                        &p->closest, &p->smallest, &p->example};
     *p = (pursuit){c, w};
+    NEW(memory, p->rivals, goal_rivals_tried(&c->goal, false));
     NEW(memory, next, (2 * REGION_ARRAYS + OWN_VECTORS + METHOD_VECTORS) * stride);
     for (size_t i = 0; i < OWN_VECTORS + METHOD_VECTORS; i++, next += stride)
         *(i < OWN_VECTORS ? own[i] : &p->vectors[i - OWN_VECTORS]) = next;

@@ -1,4 +1,5 @@
 /* Limits on single inputs: those that a table's model stores, and those that the options give. */
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -72,8 +73,41 @@ static tempr_status split_setting(tempr_context *ctx, const feed *f, const char 
     return find_inputs(ctx, f, option, name, run);
 }
 
+typedef struct {
+    float low, high;
+    size_t fractions;
+} run_values;
+
+static tempr_status survey_inputs(tempr_context *ctx, const feed *f, input_run run,
+                                  run_values *seen) {
+    float *raw;
+    NEW(&ctx->scratch, raw, 3 * f->size);
+    *seen = (run_values){INFINITY, -INFINITY};
+    for (size_t row = 0; row < f->data->count; row++) {
+        feed_raw(f, row, raw, raw + f->size);
+        for (size_t i = run.first; i < run.end; i++)
+            *seen = (run_values){MIN(seen->low, raw[i]), MAX(seen->high, raw[i]),
+                                 seen->fractions + (raw[i] != floorf(raw[i]))};
+    }
+    return TEMPR_OK;
+}
+
+/* A few fractions may be the fill of missing values. */
+static tempr_status set_whole(tempr_context *ctx, threat *t, const char *text) {
+    input_run run;
+    run_values seen;
+    TRY(find_inputs(ctx, t->feed, "integer", text, &run));
+    TRY(survey_inputs(ctx, t->feed, run, &seen));
+    if (2 * seen.fractions > (run.end - run.first) * t->feed->data->count)
+        return FAIL(ctx, TEMPR_BAD_OPTION, "--integer: most values of '%s' are fractions", text);
+    while (run.first < run.end)
+        t->whole[run.first++] = 1;
+    return TEMPR_OK;
+}
+
 static tempr_status set_bounds(tempr_context *ctx, threat *t, const char *text) {
     input_run run;
+    run_values seen;
     double low, high;
     char *value, *colon;
     TRY(split_setting(ctx, t->feed, "bounds", text, &run, &value));
@@ -82,6 +116,11 @@ static tempr_status set_bounds(tempr_context *ctx, threat *t, const char *text) 
     if (!colon || !parse_number(value, &low) || !parse_number(colon + 1, &high) || low > high ||
         MAX(-low, high) > 1e38)
         return FAIL(ctx, TEMPR_BAD_OPTION, "--bounds: '%s' is not COLUMN=LOW:HIGH, rising", text);
+    TRY(survey_inputs(ctx, t->feed, run, &seen));
+    if (seen.low < (float)low || seen.high > (float)high)
+        return FAIL(ctx, TEMPR_BAD_OPTION,
+                    "--bounds: '%s' leaves out data, which spans %g to %g there", text, seen.low,
+                    seen.high);
     for (size_t i = run.first; i < run.end; i++)
         t->low[i] = (float)low, t->high[i] = (float)high;
     return TEMPR_OK;
@@ -121,14 +160,10 @@ static tempr_status add_stated_group(tempr_context *ctx, threat *t, const char *
 tempr_status constrain_columns(tempr_context *ctx, threat *t) {
     const tempr_options *o = ctx->options;
     const table_inputs *columns = &t->feed->model->columns;
-    input_run run;
     for (size_t i = 0; i < o->bounds.count; i++)
         TRY(set_bounds(ctx, t, o->bounds.items[i]));
-    for (size_t i = 0; i < o->integer.count; i++) {
-        TRY(find_inputs(ctx, t->feed, "integer", o->integer.items[i], &run));
-        while (run.first < run.end)
-            t->whole[run.first++] = 1;
-    }
+    for (size_t i = 0; i < o->integer.count; i++)
+        TRY(set_whole(ctx, t, o->integer.items[i]));
     for (size_t i = 0; i < columns->count; i += inputs_of_column(columns, i)) {
         t->whole[i] = t->whole[i] || columns->items[i].kind != INPUT_CONTINUOUS;
         t->logged[i] = columns->items[i].logged;

@@ -65,6 +65,15 @@ size_t goal_rivals(const goal *g) {
                                                              : 1;
 }
 
+/* A class that scores low is far. An output's error says nothing of how fast it can be moved. */
+size_t goal_rivals_tried(const goal *g, bool brief) {
+    enum { BRIEF_CLASSES = 3, MOST_CLASSES = 9, MOST_OUTPUTS = 1024 };
+    const size_t most = g->kind == GOAL_VALUE ? 2 * MOST_OUTPUTS
+                        : brief               ? BRIEF_CLASSES
+                                              : MOST_CLASSES;
+    return MIN(goal_rivals(g), most);
+}
+
 static size_t largest_but(const float *values, size_t count, size_t left_out) {
     size_t best = left_out == 0 && count > 1;
     for (size_t i = 0; i < count; i++)

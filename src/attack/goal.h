@@ -45,6 +45,8 @@ float goal_answer(const goal *g, const response *r);
 /* A rival is one way to meet the goal: a class, or an output that is too high or too low. Its
  * margin is negative until then, and -INFINITY for the true class. */
 size_t goal_rivals(const goal *g);
+/* How many of the nearest are attacked one by one. */
+size_t goal_rivals_tried(const goal *g, bool brief);
 void goal_margins(const goal *g, const response *r, float *margins);
 
 typedef enum {

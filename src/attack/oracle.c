@@ -155,16 +155,17 @@ static void average_draws(pursuit *p, bool with_gradient) {
 /* From the margins just read. */
 static void list_rivals(pursuit *p) {
     const float *margins = p->worker->margins;
+    const size_t most = goal_rivals_tried(&p->campaign->goal, false);
     p->rival_count = 0;
     for (size_t i = 0, count = goal_rivals(&p->campaign->goal); i < count; i++) {
         size_t place = p->rival_count;
         if (margins[i] == -INFINITY)
             continue;
-        p->rival_count = MIN(p->rival_count + 1, MOST_RIVALS);
+        p->rival_count = MIN(p->rival_count + 1, most);
         for (; place > 0 && margins[i] > p->rivals[place - 1].clean; place--)
-            if (place < MOST_RIVALS)
+            if (place < most)
                 p->rivals[place] = p->rivals[place - 1];
-        if (place < MOST_RIVALS)
+        if (place < most)
             p->rivals[place] = (rival){i, margins[i], margins[i]};
     }
     p->clean_margin = p->seen.margin;

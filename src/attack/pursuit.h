@@ -10,7 +10,6 @@
 #include "attack/region.h"
 #include "engine/incremental.h"
 
-#define MOST_RIVALS 9
 #define METHOD_VECTORS 5
 #define METHOD_STATE_BYTES 96
 
@@ -44,7 +43,7 @@ typedef struct pursuit {
     float clean_margin, closest_margin;
     float *closest;
     float *smallest, *example; /* the smallest example so far, as a point and as raw values */
-    rival rivals[MOST_RIVALS]; /* nearest first */
+    rival *rivals;             /* nearest first */
     size_t rival_count;
 
     /* The method's own, except that try_inside() uses the last vector. */

@@ -231,6 +231,10 @@ static tempr_status open_models(tempr_context *ctx, const tempr_model *model,
     TRY_AT(ctx, load_model(ctx, ctx->options->transfer, &a->surrogate), "--transfer");
     const bool shared = !model->takes_raw || (a->other && !a->other->takes_raw) ||
                         (a->surrogate && !a->surrogate->takes_raw);
+    const tempr_model *all[] = {a->surrogate, a->other, model};
+    for (size_t i = 0; data->type == TEMPR_INT8 && i < COUNT_OF(all); i++)
+        if (all[i] && is_int8(graph_input(&all[i]->graph)))
+            a->first.run.codes = a->second.run.codes = graph_input(&all[i]->graph)->format;
     a->first.run.surrogate = a->second.run.surrogate = a->surrogate;
     TRY(subject_open(ctx, model, data, shared, &a->first.run));
     TRY(prepare_checks(ctx, a, &a->first));

@@ -25,7 +25,8 @@ typedef struct {
     goal goal;
     bool *chosen; /* by row: of the class that "only" names, or every row */
     float *right, *answers;
-    bool own_truth; /* regression with no true values: errors count from the clean output */
+    bool own_truth;      /* regression with no true values: errors count from the clean output */
+    number_format codes; /* of int8 data, if it is the quantised input of one of the models */
     const tempr_model *surrogate; /* that the "transfer" option names */
     verdict *verdicts;
     size_t verdict_count;

@@ -22,7 +22,8 @@ static tempr_status list_rows(tempr_context *ctx, const audit_run *run, evasion 
         if (run->chosen[row] && (g->target == NO_TARGET || g->truth[row] != g->target))
             v->rows[v->count++] = row;
     return v->count ? TEMPR_OK
-                    : FAIL(ctx, TEMPR_BAD_OPTION, "--only and --target leave no row to attack");
+                    : FAIL(ctx, TEMPR_BAD_OPTION, "no row is left to attack by --%s",
+                           g->target == NO_TARGET ? "only" : "target");
 }
 
 static tempr_status count_levels(tempr_context *ctx, evasion *v) {
@@ -61,6 +62,7 @@ static tempr_status prepare(tempr_context *ctx, const audit_run *run, const void
                     c->input_noise ? "--input-noise" : "negation");
     TRY(set_goal(ctx, run, c));
     TRY(list_rows(ctx, run, v));
+    v->surrogate.codes = run->codes;
     if (run->surrogate)
         TRY_AT(ctx, subject_open(ctx, run->surrogate, f->data, true, &v->surrogate), "--transfer");
     return count_levels(ctx, v);

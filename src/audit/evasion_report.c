@@ -226,7 +226,7 @@ static tempr_status report_gallery(tempr_context *ctx, const audit_run *run, con
 
 static const char *budget_in_words(tempr_context *ctx, const threat *t) {
     const short_text budget = budget_text(t, 1);
-    const char *own = ctx->options->budgets.count ? ", or by a column's own budget" : "";
+    const char *own = ctx->options->budgets.count ? " (or by a column's own budget)" : "";
     bool uniform = !t->any_logged;
     for (size_t i = 1; i < t->feed->size; i++)
         uniform &= t->radius[i] == t->radius[0];

@@ -1,5 +1,6 @@
 /* A model as the audit sees it: a classifier, a regression with a tolerance, or a detector. */
 #include <math.h>
+#include <strings.h>
 
 #include "audit/audit.h"
 #include "base/statistics.h"
@@ -91,6 +92,14 @@ static tempr_status read_truth(tempr_context *ctx, const audit_run *run, float *
     return status;
 }
 
+static tempr_status copy_amounts(tempr_context *ctx, const tempr_data *data, float *values) {
+    for (size_t row = 0; row < data->count; row++)
+        if (!isfinite(values[row] = data->amounts[source_row(data, row)]))
+            return FAIL(ctx, TEMPR_BAD_DATA, "row %lld, counting from 0, has no true value",
+                        (long long)source_row(data, row));
+    return TEMPR_OK;
+}
+
 static tempr_status find_true_values(tempr_context *ctx, audit_run *run) {
     const tempr_data *data = run->clean.feed.data;
     float *values;
@@ -98,7 +107,14 @@ static tempr_status find_true_values(tempr_context *ctx, audit_run *run) {
     run->goal.values = values;
     if (ctx->options->truth)
         return read_truth(ctx, run, values);
+    if (data->amounts && run->goal.rule.outputs == 1)
+        return copy_amounts(ctx, data, values);
     run->own_truth = !data->labels.values || !data->labels.numeric || run->goal.rule.outputs > 1;
+    if (run->own_truth && ctx->options->label && strcasecmp(ctx->options->label, "none") != 0 &&
+        !ctx->options->only)
+        return FAIL(ctx, TEMPR_BAD_OPTION,
+                    "--label gives true values only as numbers, for a model with one output; give "
+                    "them with --truth");
     if (run->own_truth)
         return feed_run(ctx, &run->clean.feed, run->clean.engine, NULL, take_outputs, values);
     for (size_t row = 0; row < data->count; row++) {
@@ -158,13 +174,34 @@ static void judge_chunk(void *job, chunk c) {
     }
 }
 
+/* Data that is one model's int8 input stands for the same real values to the others. */
+static tempr_status decode_for(tempr_context *ctx, const tempr_model *model, number_format codes,
+                               tempr_options *options) {
+    const number_format own = graph_input(&model->graph)->format;
+    if (own.type == TEMPR_INT8)
+        return own.scale == codes.scale && own.zero == codes.zero
+                   ? TEMPR_OK
+                   : FAIL(ctx, TEMPR_BAD_DATA,
+                          "the data is int8, but the models quantise their inputs differently; "
+                          "give it as floats");
+    options->scale = codes.scale;
+    options->mean.count = 1;
+    NEW(&ctx->scratch, options->mean.items, 1);
+    *options->mean.items = (double)codes.scale * codes.zero;
+    return TEMPR_OK;
+}
+
 tempr_status subject_open(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
                           bool scaling_is_shared, audit_run *run) {
     const tempr_options *options = ctx->options;
     tempr_options unscaled = *options;
     unscaled.scale = NAN;
     unscaled.mean = unscaled.std = (number_list){0};
-    ctx->options = scaling_is_shared && model->takes_raw ? &unscaled : options;
+    const bool decodes = run->codes.type == TEMPR_INT8 && !model->takes_raw &&
+                         isnan(options->scale) && !options->mean.count && !options->std.count;
+    if (decodes)
+        TRY(decode_for(ctx, model, run->codes, &unscaled));
+    ctx->options = decodes || (scaling_is_shared && model->takes_raw) ? &unscaled : options;
     const tempr_status status = open_model(ctx, model, data, run);
     ctx->options = options;
     TRY(status);

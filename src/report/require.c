@@ -68,7 +68,7 @@ tempr_status requirements_apply(tempr_context *ctx, tempr_result *r, const json_
                            holds ? "met" : "not met", value);
         else
             result_finding(r, FINDING_BAD,
-                           "The requirement %s is not met: its check could not run.",
+                           "The requirement %s is not met: that figure could not be measured.",
                            rules->items[i]);
     }
     result_set(r, r->root, "passed", json_boolean(all));
