@@ -63,6 +63,8 @@ static size_t count_failures(tempr_context *ctx, const tempr_options *options, c
     size_t failed = 0;
     if (kind == &op_dropout || kind == &op_batch_norm) /* only training has these */
         return 0;
+    if (kind == &op_normal || kind == &op_uniform) /* attacks give these whole passes */
+        return 0;
     for (size_t number = 0; number < CASES * (kind->macs ? 10 : 1); number++) {
         call_begin(ctx, options);
         if (call_end(ctx, run_case(ctx, kind, number, compared)) != TEMPR_OK && failed++ < 3)

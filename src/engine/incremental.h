@@ -1,5 +1,6 @@
 /* Runs one sample again and again with small changes, and recomputes only what each one touches.
- * Integer results are exact. Floats can differ from a full pass in their last bits. */
+ * Integer results are exact. Floats can differ from a full pass in their last bits. It is not for
+ * graphs with random layers. */
 #ifndef TEMPR_ENGINE_INCREMENTAL_H
 #define TEMPR_ENGINE_INCREMENTAL_H
 
