@@ -11,7 +11,7 @@ def seen_by_model(shape, *sources):
     ports = [[helper.make_tensor_value_info(n, TensorProto.FLOAT, [None, *shape])] for n in "xy"]
     graph = helper.make_graph([helper.make_node("Clip", ["x"], ["y"])], "mirror", *ports)
     onnx.save(helper.make_model(graph), "mirror.onnx")
-    tempr("predict", "mirror.onnx", *sources, "-o", "seen.npy")
+    tempr("predict", "mirror.onnx", "--scale", 1, *sources, "-o", "seen.npy")
     return np.load("seen.npy")
 
 

@@ -36,7 +36,9 @@ def test_arrays_are_converted_as_pillow_does(stored, wanted):
     np.save("x", x)
     oracle = np.array([as_pillow_does(sample, *wanted) for sample in x])
     assert_nearly(seen_by_model(wanted, "x.npy"), oracle)
-    assert "which the model takes" in findings(tempr("predict", "mirror.onnx", "x.npy"))
+    command = "predict", "mirror.onnx", "x.npy"
+    assert "which the model takes" in findings(tempr(*command, "--scale", 1))
+    assert "--scale 1/255" in refusal(*command)
     if x.ndim == 4:
         np.save("x", x.transpose(0, 3, 1, 2))
         first = seen_by_model((wanted[2], *wanted[:2]), "x.npy")
