@@ -380,3 +380,10 @@ def test_cleveland_matches_pandas():
     assert [column["missing"] for column in result["columns"]] == list(wanted.isna().sum())
     complete = wanted.iloc[:, :11].astype(np.float32)
     np.testing.assert_array_equal(seen_by_model((11,), file, "--drop", "12,13"), complete)
+
+
+def test_whole_numbers_of_every_length():
+    texts = ["7" * length for length in range(1, 39)]
+    saved("\n".join(f"{text},1" for text in texts))
+    seen = seen_by_model((2,), "t.csv", "--keep", "*")
+    np.testing.assert_array_equal(seen[:, 0], [nearest_float32(text) for text in texts])

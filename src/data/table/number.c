@@ -145,7 +145,7 @@ static inline bool convert_plain(const char *at, size_t length, char mark, cell 
         digits |= bytes_within(at + 16, '0', 9) << 16;
     const uint32_t stop = 1u << length, others = (~digits & (stop - 1)) | stop;
     const size_t point = (size_t)__builtin_ctz(others), whole = point - negative;
-    const uint32_t marks = bytes_within(at, (uint8_t)mark, 0) & -(int32_t)others & others;
+    const uint32_t marks = bytes_within(at, (uint8_t)mark, 0) & (0 - others) & others;
     if (whole - 1 >= 8 || (others & ~marks & ~stop))
         return false;
     const ptrdiff_t decimals = (ptrdiff_t)(length - point) - 1;
