@@ -17,6 +17,7 @@ from harness import (
     run_exported,
     shared,
     tempr,
+    unsanitized,
 )
 from onnxruntime import quantization
 from skl2onnx import to_onnx
@@ -144,6 +145,7 @@ class Rows(quantization.CalibrationDataReader):
     ("activations", "weights", "per_channel"),
     [("QUInt8", "QInt8", True), ("QInt8", "QInt8", False), ("QUInt8", "QUInt8", False)],
 )
+@unsanitized
 def test_onnx_runtimes_quantiser(form, activations, weights, per_channel):
     model, x, y = export(Residual, 100, dynamo=False)
     types = quantization.QuantType
@@ -234,6 +236,7 @@ def export_recurrent(layers, examples=1, **options):
 
 
 @pytest.mark.parametrize("name", RECURRENT)
+@unsanitized
 def test_pytorch_recurrent_layers(name):
     symbolic = {"dynamo": False, "dynamic_axes": {"x": {0: "batch"}}}
     for examples, options in (3, {"dynamo": False}), (1, {"dynamo": True}), (1, symbolic):

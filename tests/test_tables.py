@@ -186,8 +186,11 @@ def hard_numbers(random, count):
 def test_numbers_are_correctly_rounded(separator, mark):
     texts = np.array(list(hard_numbers(np.random.default_rng(ord(mark)), 1500))).reshape(-1, 12)
     saved("\n".join(separator.join(row).replace(".", mark) for row in texts))
-    wanted = [[nearest_float32(text) for text in row] for row in texts.tolist()]
-    np.testing.assert_array_equal(seen_by_model((12,), "t.csv", "--keep", "*"), wanted)
+    wanted = np.array([[nearest_float32(text) for text in row] for row in texts.tolist()])
+    seen = seen_by_model((12,), "t.csv", "--keep", "*")
+    # Models run with denormals flushed, and the compiler decides whether this one passes them on.
+    flushed = (seen == 0) & (np.abs(wanted) < np.finfo(np.float32).tiny)
+    np.testing.assert_array_equal(seen[~flushed], wanted[~flushed])
 
 
 @pytest.mark.parametrize("seed", range(4))
