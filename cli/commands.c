@@ -41,6 +41,14 @@ static tempr_status run_export(invocation *c) {
     return tempr_export(c->ctx, c->model, output_of(c), c->options, &c->result);
 }
 
+static tempr_status run_check(invocation *c) {
+    return tempr_check(c->ctx, c->paths[0], c->options, &c->result);
+}
+
+static tempr_status run_trace(invocation *c) {
+    return tempr_trace(c->ctx, c->model, c->paths[1], c->options, &c->result);
+}
+
 static tempr_status run_bench(invocation *c) {
     return tempr_bench(c->ctx, c->model, c->options, &c->result);
 }
@@ -57,8 +65,12 @@ const command commands[] = {
      ALWAYS, ALWAYS, MAYBE, run_predict},
     {"audit", "MODEL DATA... -o DIR", "attack the model, and write a report", TEMPR_AUDIT, ALWAYS,
      ALWAYS, ALWAYS, run_audit},
-    {"export", "MODEL -o DIR|OUT.onnx", "write C99, or ONNX", TEMPR_EXPORT, ALWAYS, NEVER, ALWAYS,
-     run_export},
+    {"export", "MODEL -o DIR|OUT.onnx|OUT.tflite", "write C99, ONNX or TFLite", TEMPR_EXPORT,
+     ALWAYS, NEVER, ALWAYS, run_export},
+    {"check", "DIR", "compare exported C with its manifest", TEMPR_CHECK, NEVER, ONE_PATH, NEVER,
+     run_check},
+    {"trace", "MODEL LOG", "find the first layer where a device differs", TEMPR_TRACE, ALWAYS,
+     ONE_PATH, NEVER, run_trace},
     {"bench", "MODEL | --arch NAME", "time inference, attack or training", TEMPR_BENCH, MAYBE,
      NEVER, NEVER, run_bench},
 };
@@ -72,7 +84,7 @@ tempr_status command_run(const command *c, invocation *call) {
     const size_t models = call->path_count > 0 && (c->model != NEVER || inspects_model);
     tempr_status status =
         models ? tempr_model_load(call->ctx, call->paths[0], &call->model) : TEMPR_OK;
-    if (status == TEMPR_OK && call->path_count > models)
+    if (status == TEMPR_OK && call->path_count > models && c->data != ONE_PATH)
         status = tempr_data_load_for(
             call->ctx, tempr_options_get(call->options, "raw") ? NULL : call->model,
             call->paths + models, call->path_count - models, call->options, &call->data);

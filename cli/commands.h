@@ -15,7 +15,7 @@ typedef struct {
     tempr_result *result;
 } invocation;
 
-typedef enum { NEVER, MAYBE, ALWAYS } need;
+typedef enum { NEVER, MAYBE, ALWAYS, ONE_PATH /* in place of data, and not loaded */ } need;
 
 typedef struct {
     const char *name, *usage, *summary;

@@ -9,7 +9,8 @@ void print_overview(FILE *out) {
     fputs("\nMODEL is .onnx or .tflite. DATA is .npz, .npy, IDX, or a folder or archive of "
           "pictures with\n"
           "one sub-folder for each class. 'tempr COMMAND --help' lists the options.\n"
-          "Exit status: 0 done, 1 a --require failed, 2 bad usage or input, 130 interrupted.\n",
+          "Exit status: 0 done, 1 a --require or a comparison failed, 2 bad usage or input, 130 "
+          "interrupted.\n",
           out);
 }
 

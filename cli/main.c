@@ -75,9 +75,10 @@ static int parse_arguments(const command *c, invocation *call, char **arguments)
             return BAD_INPUT;
         }
     }
-    const size_t least = (c->model == ALWAYS) + (c->data == ALWAYS);
-    const char *problem = call->path_count < least                   ? "too few arguments"
-                          : c->data == NEVER && call->path_count > 1 ? "too many arguments"
+    const size_t least = (c->model == ALWAYS) + (c->data == ALWAYS || c->data == ONE_PATH);
+    const size_t most = c->data == NEVER ? 1 : c->data == ONE_PATH ? least : SIZE_MAX;
+    const char *problem = call->path_count < least  ? "too few arguments"
+                          : call->path_count > most ? "too many arguments"
                           : c->output == ALWAYS && !tempr_options_get(call->options, "output")
                               ? "-o is missing"
                               : NULL;

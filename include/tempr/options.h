@@ -15,7 +15,9 @@ typedef enum {
     TEMPR_PREDICT = 1 << 4,
     TEMPR_AUDIT = 1 << 5,
     TEMPR_EXPORT = 1 << 6,
-    TEMPR_BENCH = 1 << 7
+    TEMPR_BENCH = 1 << 7,
+    TEMPR_CHECK = 1 << 8,
+    TEMPR_TRACE = 1 << 9
 } tempr_command;
 
 typedef struct {

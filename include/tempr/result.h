@@ -14,7 +14,7 @@ TEMPR_API char *tempr_result_render(const tempr_result *result, tempr_view view)
 /* Reads a field such as "checks.evasion.robust_accuracy". False if it is not a number. */
 TEMPR_CHECKED bool tempr_result_number(const tempr_result *result, const char *path, double *value);
 
-/* False when a "require" rule does not hold. */
+/* False when a "require" rule does not hold, or a comparison finds a difference. */
 TEMPR_CHECKED bool tempr_result_passed(const tempr_result *result);
 
 TEMPR_API void tempr_result_free(tempr_result *result);

@@ -62,10 +62,20 @@ TEMPR_CHECKED tempr_status tempr_audit(tempr_context *ctx, const tempr_model *mo
                                        const tempr_data *data, const char *directory,
                                        const tempr_options *options, tempr_result **result);
 
-/* Writes C99 into the directory `path`, or ONNX when `path` ends in ".onnx". */
+/* Writes C99 into the directory `path`, or a model when `path` ends in ".onnx" or ".tflite". */
 TEMPR_CHECKED tempr_status tempr_export(tempr_context *ctx, const tempr_model *model,
                                         const char *path, const tempr_options *options,
                                         tempr_result **result);
+
+/* Compares exported C with its manifest. tempr_result_passed() gives the verdict. */
+TEMPR_CHECKED tempr_status tempr_check(tempr_context *ctx, const char *directory,
+                                       const tempr_options *options, tempr_result **result);
+
+/* Finds the first layer at which a device's trace, in the file `log`, differs from the host.
+ * tempr_result_passed() is false if there is one. */
+TEMPR_CHECKED tempr_status tempr_trace(tempr_context *ctx, const tempr_model *model,
+                                       const char *log, const tempr_options *options,
+                                       tempr_result **result);
 
 /* With a NULL model, times the preset that the "arch" option names. */
 TEMPR_CHECKED tempr_status tempr_bench(tempr_context *ctx, const tempr_model *model,

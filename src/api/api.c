@@ -102,8 +102,8 @@ static tempr_status check_if_saving(tempr_context *ctx, command_inputs inputs) {
     return ctx->options->output ? check_model_output(ctx, ctx->options->output, inputs) : TEMPR_OK;
 }
 
-static tempr_status save_and_describe(tempr_context *ctx, tempr_model *model, const char *path,
-                                      tempr_result *r) {
+tempr_status save_and_describe(tempr_context *ctx, tempr_model *model, const char *path,
+                               tempr_result *r) {
     if (path) {
         TRY(model_write(ctx, model, path));
         result_finding(r, FINDING_NOTE, "Wrote %s", path);
@@ -187,28 +187,19 @@ tempr_status tempr_audit(tempr_context *ctx, const tempr_model *model, const tem
     return COMMAND("audit", run_audit(ctx, model, data, directory, *result));
 }
 
-static tempr_status run_export(tempr_context *ctx, const tempr_model *model, const char *path,
-                               tempr_result *r) {
-    if (has_suffix(path, ".tflite"))
-        return FAIL(ctx, TEMPR_UNSUPPORTED,
-                    "tempr does not write TFLite; give a folder for C, or a name ending in .onnx");
-    if (has_suffix(path, ".c") || has_suffix(path, ".h"))
-        return FAIL(ctx, TEMPR_BAD_OPTION,
-                    "-o names a folder for the C files, and --name their stem");
-    if (!has_suffix(path, ".onnx"))
-        return export_c(ctx, model, path, r);
-    /* A shallow copy takes the new path and hash, and leaves the caller's model as it is. */
-    tempr_model copy = *model;
-    copy.memory = (arena){0};
-    TRY(check_model_output(ctx, path, (command_inputs){model}));
-    const tempr_status status = save_and_describe(ctx, &copy, path, r);
-    arena_free(&copy.memory);
-    return status;
-}
-
 tempr_status tempr_export(tempr_context *ctx, const tempr_model *model, const char *path,
                           const tempr_options *options, tempr_result **result) {
-    return COMMAND("export", run_export(ctx, model, path, *result));
+    return COMMAND("export", export_model(ctx, model, path, *result));
+}
+
+tempr_status tempr_check(tempr_context *ctx, const char *directory, const tempr_options *options,
+                         tempr_result **result) {
+    return COMMAND("check", check_export(ctx, directory, *result));
+}
+
+tempr_status tempr_trace(tempr_context *ctx, const tempr_model *model, const char *log,
+                         const tempr_options *options, tempr_result **result) {
+    return COMMAND("trace", compare_trace(ctx, model, log, *result));
 }
 
 tempr_status tempr_bench(tempr_context *ctx, const tempr_model *model, const tempr_options *options,

@@ -8,6 +8,12 @@ tempr_status predict(tempr_context *ctx, const tempr_model *model, const tempr_d
                      const char *path, tempr_result *r);
 tempr_status bench(tempr_context *ctx, const tempr_model *model, tempr_result *r);
 
+tempr_status export_model(tempr_context *ctx, const tempr_model *model, const char *path,
+                          tempr_result *r);
+/* Writes ONNX if `path` is not NULL. */
+tempr_status save_and_describe(tempr_context *ctx, tempr_model *model, const char *path,
+                               tempr_result *r);
+
 /* The files that a command reads. Any may be NULL. */
 typedef struct {
     const tempr_model *model;

@@ -28,6 +28,10 @@ struct tempr_options {
     double visibility, input_noise, tolerance, threshold;
     text_list budgets, freeze, integer, bounds, one_hot;
 
+    /* Of exported code. */
+    const char *optimize, *layout, *report, *sign, *public_key, *model;
+    int64_t ram, flash;
+
     text_list given_names, given_values; /* as typed, in order */
     arena memory;
 };

@@ -9,6 +9,10 @@
 tempr_status export_c(tempr_context *ctx, const tempr_model *model, const char *directory,
                       tempr_result *r);
 
+tempr_status check_export(tempr_context *ctx, const char *directory, tempr_result *r);
+tempr_status compare_trace(tempr_context *ctx, const tempr_model *model, const char *log,
+                           tempr_result *r);
+
 typedef struct {
     const tempr_model *model;
     device_plan plan;
