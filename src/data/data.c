@@ -71,6 +71,11 @@ tempr_status data_subset(arena *memory, const tempr_data *data, const size_t *ro
         subset->rows[i] = (int64_t)source_row(data, rows[i]);
     if (data->files)
         ALLOCATE(subset->files, gather(memory, data->files, sizeof(char *), rows, count));
+    if (data->times)
+        ALLOCATE(subset->times, gather(memory, data->times, sizeof(double), rows, count));
+    if (data->targets)
+        ALLOCATE(subset->targets, gather(memory, data->targets,
+                                         data->target_names.count * sizeof(float), rows, count));
     if (data->labels.values)
         ALLOCATE(subset->labels.values,
                  gather(memory, data->labels.values, sizeof(int32_t), rows, count));

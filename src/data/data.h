@@ -42,6 +42,10 @@ struct tempr_data {
     void *samples;
     bool from_pictures; /* so channels are known to be last */
     category labels, groups;
+    double *times; /* under --time, each sample's key: later is greater, and ties happen; or NULL */
+    float *targets; /* instead of labels, for regression: `target_names.count` for each sample */
+    text_list target_names;
+    text_list label_merges; /* the rules that made `labels`, for a model to store */
     int64_t *rows; /* each sample's position in the sources, before any --limit; see source_row() */
     const char **files; /* each sample's file, for pictures; or NULL */
     text_list sources;
@@ -79,6 +83,13 @@ tempr_status data_read(tempr_context *ctx, const char *const *sources, size_t co
  * keeps their own. */
 tempr_status data_read_at(tempr_context *ctx, const char *const *sources, size_t count,
                           shape picture, tempr_data *data);
+
+/* The data as `train` and `inspect` use it, when no model has a say. For a table this is
+ * table_open(), which fills `roles`. For any data, it applies --merge-labels and --task, and fails
+ * if --group or --time found nothing. `view` borrows from `data`. */
+struct column_roles;
+tempr_status data_open(tempr_context *ctx, const tempr_data *data, label_need need,
+                       tempr_data *view, struct column_roles *roles);
 
 /* Copies some rows into `memory`. The subset borrows its names. */
 tempr_status data_subset(arena *memory, const tempr_data *data, const size_t *rows, size_t count,

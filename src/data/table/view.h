@@ -26,7 +26,7 @@ bool name_ends_with(const char *name, const char *words);
 
 /* roles.c */
 
-typedef struct {
+typedef struct column_roles {
     ptrdiff_t label;
     bool *dropped, *kept;  /* by the options, for each column */
     const char **left_out; /* why a column is no input; NULL for one that is, and for the label */
