@@ -81,7 +81,7 @@ def test_all_unsupported_operators_are_listed_at_once(foreign):
 
 
 def test_a_newer_format_is_refused(small):
-    newer = (small / "int8.onnx").read_bytes().replace(b'"version":1', b'"version":9')
+    newer = (small / "int8.onnx").read_bytes().replace(b'"version":2', b'"version":9')
     Path("m.onnx").write_bytes(newer)
     assert "newer tempr" in refusal("inspect", "m.onnx")
 

@@ -17,7 +17,8 @@ typedef enum {
     TEMPR_EXPORT = 1 << 6,
     TEMPR_BENCH = 1 << 7,
     TEMPR_CHECK = 1 << 8,
-    TEMPR_TRACE = 1 << 9
+    TEMPR_TRACE = 1 << 9,
+    TEMPR_HARDEN = 1 << 10
 } tempr_command;
 
 typedef struct {

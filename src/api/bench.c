@@ -63,7 +63,7 @@ static tempr_status run_infer(tempr_context *ctx, workload *w) {
 static tempr_status prepare_attack(tempr_context *ctx, workload *w) {
     const bool int8 = w->feed.quantized;
     campaign *c = &w->campaign;
-    *c = (campaign){&w->threat, goal_for(GOAL_CLASS, &w->feed.model->graph), .mode = SEEK_STRONGEST,
+    *c = (campaign){&w->threat, goal_for(GOAL_CLASS, w->feed.model), .mode = SEEK_STRONGEST,
                     .share = 1};
     c->goal.truth = w->truth;
     TRY(plan_add(ctx, &c->plan, "pgd", (attack_stage){.steps = ATTACK_STEPS, .restarts = 1}));

@@ -141,7 +141,7 @@ static tempr_status run_fed(tempr_context *ctx, const tempr_model *model, const 
 tempr_status predict(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
                      const char *path, tempr_result *r) {
     const tensor *output = graph_output(&model->graph);
-    predictions p = {data, .rule = decision_rule_of(&model->graph), .raw = ctx->options->raw};
+    predictions p = {data, .rule = decision_rule_of(model), .raw = ctx->options->raw};
     tempr_data fitted;
     engine *e;
     p.is_unsigned = p.raw && output->is_unsigned;

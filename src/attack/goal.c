@@ -2,13 +2,15 @@
 
 #include <math.h>
 
-goal goal_for(goal_kind kind, const graph *g) {
+goal goal_for(goal_kind kind, const tempr_model *model) {
+    const graph *g = &model->graph;
     const tensor *logits = &g->tensors[graph_logits(g)];
     const bool squashed = kind != GOAL_CLASS && graph_final_squash(g);
     return (goal){kind,
                   g,
-                  decision_rule_of(g),
+                  decision_rule_of(model),
                   .target = NO_TARGET,
+                  .limit = model->threshold,
                   .squashed = squashed,
                   .resolution = is_int8(logits) ? logits->format.scale / (squashed ? 4 : 1) : 0};
 }
@@ -97,7 +99,8 @@ void goal_margins(const goal *g, const response *r, float *margins) {
         }
         *margins = limit - score;
     } else if (count == 1) {
-        *margins = g->truth[r->row] ? -*z : *z;
+        const float over = *z - limit;
+        *margins = g->truth[r->row] ? -over : over;
     } else if (g->target != NO_TARGET) {
         *margins = z[g->target] - z[largest_but(z, count, (size_t)g->target)];
     } else {

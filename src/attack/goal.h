@@ -26,7 +26,7 @@ typedef struct {
 } goal;
 
 /* The caller then gives `truth`, or `values` and `limit`. */
-goal goal_for(goal_kind kind, const graph *g);
+goal goal_for(goal_kind kind, const tempr_model *model);
 
 /* One sample's tensors, as they are stored, and its real logits. */
 typedef struct {

@@ -133,7 +133,7 @@ static tempr_status open_classifier(tempr_context *ctx, const tempr_model *model
                     "with --tolerance, or an anomaly detector with --threshold",
                     shape_text(&graph_output(&model->graph)->shape).text);
     TRY(evaluate(ctx, model, data, &run->clean));
-    run->goal = goal_for(GOAL_CLASS, &model->graph);
+    run->goal = goal_for(GOAL_CLASS, model);
     run->goal.truth = run->clean.classes.truth;
     return TEMPR_OK;
 }
@@ -160,7 +160,7 @@ static tempr_status open_model(tempr_context *ctx, const tempr_model *model, con
                     outputs);
     TRY(feed_open(ctx, model, data, &run->clean.feed));
     TRY(engine_create(ctx, &ctx->scratch, g, ENGINE_INFER, &run->clean.engine));
-    run->goal = goal_for(detects ? GOAL_ANOMALY : GOAL_VALUE, g);
+    run->goal = goal_for(detects ? GOAL_ANOMALY : GOAL_VALUE, model);
     run->goal.limit = detects ? o->threshold : o->tolerance;
     return detects ? TEMPR_OK : find_true_values(ctx, run);
 }

@@ -22,7 +22,14 @@ struct tempr_options {
     number_list mean, std, range;
     text_list classes, checks, attacks, require, test, drop, keep;
 
-    /* Of the audit alone. */
+    /* Of training. */
+    const char *task, *from, *remedy, *weights, *split, *class_weights, *normal, *group, *time;
+    bool new_head;
+    int64_t freeze_layers, micro_batches, folds, patience, audit_limit;
+    double strength, weight_scale, label_smoothing, checkpoint_seconds, false_alarms;
+    text_list augment, merge_labels;
+
+    /* Of attacks. */
     const char *against, *norm, *target, *only, *transfer, *truth, *noise_for;
     int64_t queries;
     double visibility, input_noise, tolerance, threshold;

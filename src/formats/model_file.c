@@ -43,7 +43,9 @@ static tempr_status check_whole(tempr_context *ctx, const tempr_model *model) {
     if (g->inputs.count == 0 || g->outputs.count == 0)
         return FAIL(ctx, TEMPR_BAD_MODEL, "the model has no input or no output");
     const size_t outputs = tensor_size(graph_output(g));
-    if ((model->classes.count && model->classes.count != MAX(outputs, 2)) ||
+    const size_t names = model->task == TASK_REGRESSION ? outputs : MAX(outputs, 2);
+    if (((model->classes.count || model->task != TASK_CLASSES) && model->classes.count != names) ||
+        (model->task == TASK_ANOMALY && outputs != 1) ||
         (model->low.count > 1 && model->low.count != tensor_size(graph_input(g))))
         return FAIL(ctx, TEMPR_BAD_MODEL, "its metadata does not match its input and output");
     return TEMPR_OK;

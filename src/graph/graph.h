@@ -42,6 +42,7 @@ typedef struct {
     int inputs[MAX_INPUTS], input_count, output;
     bool clamped; /* a fused ReLU or the like, in real units */
     bounds clamp;
+    bool frozen; /* training leaves its parameters as they are */
 
     /* Attributes. Each operator's file says which it reads. */
     trt_window window;

@@ -14,6 +14,20 @@ void tempr_model_free(tempr_model *model) {
     free(model);
 }
 
+static const char *const task_names[] = {
+    [TASK_CLASSES] = "classes", [TASK_REGRESSION] = "regression", [TASK_ANOMALY] = "anomaly"};
+
+const char *task_name(model_task task) {
+    return task_names[task];
+}
+
+bool task_named(const char *name, model_task *task) {
+    const ptrdiff_t found =
+        text_list_find(&(text_list){(const char **)task_names, COUNT_OF(task_names)}, name);
+    *task = (model_task)MAX(found, 0);
+    return found >= 0;
+}
+
 tempr_status number_list_copy(arena *memory, number_list *to, const number_list *from) {
     ALLOCATE(to->items, arena_copy(memory, from->items, from->count * sizeof(double)));
     to->count = from->count;
@@ -66,6 +80,12 @@ tempr_status table_inputs_copy(arena *memory, table_inputs *to, const table_inpu
 tempr_status model_copy_notes(tempr_model *to, const tempr_model *from) {
     TRY(table_inputs_copy(&to->memory, &to->columns, &from->columns));
     to->takes_raw = from->takes_raw;
+    to->task = from->task;
+    to->threshold = from->threshold;
+    to->unfinished = from->unfinished;
+    to->normal = from->normal;
+    TRY(own_text(&to->memory, &to->normal));
+    TRY(text_list_copy(&to->memory, &to->label_merges, &from->label_merges));
     TRY(input_scaling_copy(&to->memory, &to->scaling, &from->scaling));
     TRY(number_list_copy(&to->memory, &to->low, &from->low));
     TRY(number_list_copy(&to->memory, &to->high, &from->high));

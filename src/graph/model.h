@@ -44,11 +44,27 @@ const char *input_kind_name(input_kind kind);
 const char *table_input_name(arena *memory, const table_input *input);
 tempr_status table_inputs_copy(arena *memory, table_inputs *to, const table_inputs *from);
 
+typedef enum {
+    TASK_CLASSES,    /* also a model made elsewhere, whose task is not known */
+    TASK_REGRESSION, /* `classes` names the outputs */
+    TASK_ANOMALY     /* the one output is a score; over `threshold`, the class is the second */
+} model_task;
+
+const char *task_name(model_task task);
+/* False if `name` is none. */
+bool task_named(const char *name, model_task *task);
+
 struct tempr_model {
     arena memory;
     graph graph;
+    model_task task;
     text_list classes;
-    bool takes_raw; /* trained here: the scaling is inside the graph */
+    text_list label_merges; /* the --merge-labels rules that made the classes */
+    const char *normal;     /* the class that is no alarm, if one was named */
+    double threshold;       /* 0 unless the task is TASK_ANOMALY */
+    bool unfinished;        /* its training was interrupted */
+    const char *checkpoint; /* in a checkpoint: the state of training, which no copy inherits */
+    bool takes_raw;         /* trained here: the scaling is inside the graph */
     input_scaling scaling;
     number_list low, high; /* the range of raw inputs: empty, one value, or one for each input */
     table_inputs columns;

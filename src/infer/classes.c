@@ -3,10 +3,13 @@
 
 #include "infer/classify.h"
 
-decision_rule decision_rule_of(const graph *g) {
+decision_rule decision_rule_of(const tempr_model *model) {
+    const graph *g = &model->graph;
     const node *squash = graph_final_squash(g);
     return (decision_rule){graph_output(g)->format, tensor_size(graph_output(g)),
-                           squash ? 0.5f : 0};
+                           model->task == TASK_ANOMALY ? (float)model->threshold
+                           : squash                    ? 0.5f
+                                                       : 0};
 }
 
 int32_t decide(const decision_rule *rule, const void *outputs, size_t sample) {
@@ -26,6 +29,8 @@ bool is_classifier(const tempr_model *model) {
     const size_t outputs = tensor_size(graph_output(g));
     const bool reconstructs = outputs == tensor_size(graph_input(g)) && outputs > 8 &&
                               !(squash && squash->op != &op_sigmoid);
+    if (model->task == TASK_REGRESSION)
+        return false;
     return model->classes.count ||
            (shape_without_ones(&graph_output(g)->shape).rank <= 1 && !reconstructs);
 }

@@ -6,14 +6,14 @@
 #include "report/result.h"
 
 /* The greatest final output wins, and a tie goes to the lowest index. A single output is class 1
- * above its threshold: one half after a sigmoid, else zero. */
+ * above its threshold: an anomaly model's own, one half after a sigmoid, else zero. */
 typedef struct {
     number_format format;
     size_t outputs;
     float threshold;
 } decision_rule;
 
-decision_rule decision_rule_of(const graph *g);
+decision_rule decision_rule_of(const tempr_model *model);
 int32_t decide(const decision_rule *rule, const void *outputs, size_t sample);
 /* Whether the output is one score for each class, and not a picture or a reconstruction. */
 bool is_classifier(const tempr_model *model);

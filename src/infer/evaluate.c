@@ -15,7 +15,7 @@ tempr_status predict_classes(tempr_context *ctx, const feed *f, const engine *e,
                              int32_t **predicted) {
     NEW(&ctx->scratch, *predicted, f->data->count);
     return feed_run(ctx, f, e, "evaluating", take_decisions,
-                    &(deciding){decision_rule_of(e->graph), *predicted});
+                    &(deciding){decision_rule_of(f->model), *predicted});
 }
 
 size_t count_equal(const int32_t *a, const int32_t *b, size_t count) {

@@ -123,7 +123,7 @@ static tempr_status try_scaling(tempr_context *ctx, const contest *c, input_scal
                                 trial *t) {
     const tempr_model *model = c->feed->model;
     feed f;
-    *t = (trial){c->classes.truth, decision_rule_of(&model->graph)};
+    *t = (trial){c->classes.truth, decision_rule_of(model)};
     NEW(&ctx->scratch, t->logits, c->sample.count * t->rule.outputs);
     NEW(&ctx->scratch, t->answers, c->sample.count);
     NEW(&ctx->scratch, t->right, c->sample.count);

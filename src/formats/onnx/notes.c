@@ -1,10 +1,11 @@
 /* The metadata of a tempr model. docs/models.md describes the fields. */
 #include <float.h>
+#include <math.h>
 
 #include "base/json.h"
 #include "formats/onnx/onnx.h"
 
-#define NOTES_VERSION 1
+#define NOTES_VERSION 2
 
 static json_t *table_fields(const table_inputs *table) {
     json_t *inputs = json_array();
@@ -17,6 +18,13 @@ static json_t *table_fields(const table_inputs *table) {
                      table->label, "label_position", table->label_position, "inputs", inputs);
 }
 
+static json_t *task_fields(const tempr_model *model) {
+    return json_pack("{ss sf so ss* sb ss*}", "task", task_name(model->task), "threshold",
+                     model->threshold, "label_merges", json_text_list(&model->label_merges),
+                     "normal", model->normal, "unfinished", model->unfinished, "checkpoint",
+                     model->checkpoint);
+}
+
 tempr_status notes_write(tempr_context *ctx, const tempr_model *model, char **text) {
     json_t *notes;
     ALLOCATE(notes,
@@ -26,8 +34,9 @@ tempr_status notes_write(tempr_context *ctx, const tempr_model *model, char **te
                        model->scaling.scale, "mean", json_number_list(&model->scaling.mean), "std",
                        json_number_list(&model->scaling.std), "low", json_number_list(&model->low),
                        "high", json_number_list(&model->high)));
-    const bool whole = !model->columns.count ||
-                       json_object_set_new(notes, "table", table_fields(&model->columns)) == 0;
+    const bool whole = json_object_update_new(notes, task_fields(model)) == 0 &&
+                       (!model->columns.count ||
+                        json_object_set_new(notes, "table", table_fields(&model->columns)) == 0);
     *text = whole ? arena_adopt(&ctx->scratch, json_dumps(notes, JSON_COMPACT)) : NULL;
     json_decref(notes);
     return *text ? TEMPR_OK : TEMPR_NO_MEMORY;
@@ -48,6 +57,33 @@ static tempr_status read_numbers(tempr_context *ctx, tempr_model *model, const j
             return damaged(ctx);
     }
     return TEMPR_OK;
+}
+
+static tempr_status read_texts(tempr_context *ctx, tempr_model *model, const json_t *array,
+                               text_list *texts) {
+    for (size_t i = 0; i < json_array_size(array); i++) {
+        const char *text = json_string_value(json_array_get(array, i));
+        TRY(text ? text_list_add(&model->memory, texts, text) : damaged(ctx));
+    }
+    return TEMPR_OK;
+}
+
+/* Format 1 has none of these. */
+static tempr_status read_task(tempr_context *ctx, json_t *notes, tempr_model *model) {
+    const char *task = task_name(TASK_CLASSES), *normal = NULL, *checkpoint = NULL;
+    json_t *merges = NULL;
+    int unfinished = 0;
+    if (json_unpack(notes, "{s?s s?F s?o s?s s?b s?s}", "task", &task, "threshold",
+                    &model->threshold, "label_merges", &merges, "normal", &normal, "unfinished",
+                    &unfinished, "checkpoint", &checkpoint) != 0 ||
+        !task_named(task, &model->task) || fabs(model->threshold) > FLT_MAX)
+        return damaged(ctx);
+    model->unfinished = unfinished;
+    if (normal)
+        ALLOCATE(model->normal, arena_printf(&model->memory, "%s", normal));
+    if (checkpoint)
+        ALLOCATE(model->checkpoint, arena_printf(&model->memory, "%s", checkpoint));
+    return read_texts(ctx, model, merges, &model->label_merges);
 }
 
 static bool read_input(json_t *fields, table_input *in) {
@@ -109,10 +145,8 @@ static tempr_status read_fields(tempr_context *ctx, json_t *notes, tempr_model *
         return damaged(ctx);
     model->graph.rounding = strcmp(profile, "tflm") == 0 ? ROUNDING_TFLM : ROUNDING_ONNX;
     model->takes_raw = takes_raw;
-    for (size_t i = 0; i < json_array_size(classes); i++) {
-        const char *name = json_string_value(json_array_get(classes, i));
-        TRY(name ? text_list_add(&model->memory, &model->classes, name) : damaged(ctx));
-    }
+    TRY(read_texts(ctx, model, classes, &model->classes));
+    TRY(read_task(ctx, notes, model));
     TRY(read_numbers(ctx, model, mean, -FLT_MAX, &model->scaling.mean));
     TRY(read_numbers(ctx, model, std, FLT_MIN, &model->scaling.std));
     TRY(read_numbers(ctx, model, low, -FLT_MAX, &model->low));
