@@ -1,7 +1,7 @@
 # libtempr, static and shared, and the tempr command.
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libraries REQUIRED IMPORTED_TARGET
-  libprotobuf-c jansson libarchive libpng libjpeg libsodium)
+  libprotobuf-c jansson libarchive libpng libjpeg libsodium libutf8proc)
 find_program(PROTOC_C protoc-c REQUIRED)
 
 set(generated ${PROJECT_BINARY_DIR}/generated)
