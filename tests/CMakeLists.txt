@@ -12,7 +12,7 @@ if(TEMPR_CORE_ONLY)
 endif()
 
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
-foreach(program probe test_base test_api test_allocation)
+foreach(program probe show_answers test_base test_api test_allocation)
   add_executable(${program} ${program}.c)
   target_link_libraries(${program} PRIVATE tempr_static tempr_internal PkgConfig::cmocka)
   if(program MATCHES "^test_")

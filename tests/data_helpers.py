@@ -17,3 +17,8 @@ def seen_by_model(shape, *sources):
 
 def findings(result):
     return " ".join(part["text"] for part in result["sections"] if part["type"] == "finding")
+
+
+def saved(frame, name="t.csv", **options):
+    frame.to_csv(name, **{"index": False} | options)
+    return name

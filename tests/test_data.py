@@ -143,7 +143,7 @@ def test_named_sources_and_a_seeded_limit():
 )
 def test_bad_arrays(arrays, cause):
     np.savez("bad", **arrays)
-    assert cause in refusal("inspect", "bad.npz")
+    assert cause in refusal("inspect", "bad.npz", "--task", "classes")
 
 
 @pytest.mark.parametrize("suffix", ["png", "jpg", "bmp"])

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from data_helpers import findings
+from data_helpers import findings, saved
 from harness import refusal, tempr
 
 ROWS = 300
@@ -15,11 +15,6 @@ def frame():
     a = random.normal(size=ROWS).round(3)
     size = random.integers(1000, 9000, ROWS)
     return pd.DataFrame({"a": a, "size": size, "label": np.where(a > 0, "ok", "bad")})
-
-
-def saved(frame, name="t.csv", **options):
-    frame.to_csv(name, **{"index": False} | options)
-    return name
 
 
 def columns(path):

@@ -1,4 +1,5 @@
 /* What the array formats share. */
+#include <float.h>
 #include <math.h>
 
 #include "data/source.h"
@@ -32,6 +33,22 @@ tempr_status array_set_axes(tempr_context *ctx, const uint64_t *axes, size_t ran
         return FAIL(ctx, TEMPR_BAD_DATA,
                     "the file is truncated or damaged: %zu samples of %s do not make its %zu bytes",
                     a->count, shape_text(&a->shape).text, bytes);
+    return TEMPR_OK;
+}
+
+tempr_status check_values(tempr_context *ctx, const array *a) {
+    const size_t size = shape_count(&a->shape);
+    if (a->texts)
+        return FAIL(ctx, TEMPR_BAD_DATA, "its samples are text, not numbers");
+    for (size_t row = 0; !type_is_integer(a->type) && row < a->count; row++) {
+        int bad = 0;
+        for (size_t i = row * size; i < (row + 1) * size; i++)
+            bad |= !(a->type == TEMPR_FLOAT32 ? fabsf(((const float *)a->data)[i]) <= FLT_MAX
+                                              : fabs(((const double *)a->data)[i]) <= FLT_MAX);
+        if (bad)
+            return FAIL(ctx, TEMPR_BAD_DATA,
+                        "row %zu has a value that is missing (NaN) or infinite", row);
+    }
     return TEMPR_OK;
 }
 
@@ -74,7 +91,7 @@ tempr_status column_from_array(tempr_context *ctx, const array *a, size_t count,
     for (size_t row = 0; row < count; row++) {
         const double number = class_number(a, row);
         if (number != floor(number) || fabs(number) > 0x1p53)
-            return FAIL(ctx, TEMPR_BAD_DATA,
+            return FAIL(ctx, TEMPR_NOT_APPLICABLE,
                         "row %zu is neither a whole number nor one-hot, so it names no class", row);
         const char **text = number >= 0 && number < SHARED ? &small[(int)number] : &c->texts[row];
         if (!*text)

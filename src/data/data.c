@@ -30,6 +30,37 @@ int32_t find_name(const text_list *sorted, bool numeric, const char *name) {
     return (int32_t)(found - sorted->items);
 }
 
+tempr_status category_rename(tempr_context *ctx, arena *memory, const char *const *names,
+                             size_t rows, category *c) {
+    const size_t count = c->names.count;
+    int32_t *positions;
+    NEW(&ctx->scratch, positions, count);
+    TRY(text_list_copy(memory, &c->names, &(text_list){(const char **)names, count}));
+    for (size_t i = 0; i < count; i++)
+        c->numeric &= is_whole_number(names[i]);
+    sort_names(&c->names, c->numeric);
+    for (size_t i = 0; i < count; i++)
+        positions[i] = find_name(&c->names, c->numeric, names[i]);
+    for (int32_t *value = c->values; value < c->values + rows; value++)
+        *value = *value < 0 ? *value : positions[*value];
+    return TEMPR_OK;
+}
+
+bool task_is(const tempr_context *ctx, const char *name) {
+    return ctx->options->task && strcmp(ctx->options->task, name) == 0;
+}
+
+bool groups_are_files(const tempr_context *ctx) {
+    return ctx->options->group && strcmp(ctx->options->group, "file") == 0;
+}
+
+tempr_status data_borrow(tempr_context *ctx, const tempr_data *data, tempr_data *view) {
+    *view = *data;
+    view->memory = (arena){0};
+    TRY(text_list_copy(&ctx->scratch, &view->notes, &data->notes));
+    return text_list_copy(&ctx->scratch, &view->warnings, &data->warnings);
+}
+
 tempr_status count_classes(tempr_context *ctx, const int32_t *values, size_t rows, size_t classes,
                            size_t **counts) {
     enum { TALLIES = 4 }; /* so that a run of one class does not wait for its own counter */

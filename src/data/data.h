@@ -23,6 +23,11 @@ typedef struct {
 void sort_names(text_list *names, bool numeric);
 int32_t find_name(const text_list *sorted, bool numeric, const char *name);
 
+/* Gives each name another, which several may share, and sorts them into `memory`. It changes the
+ * `rows` values in place, but for negative ones. The category stays numeric if its names allow. */
+tempr_status category_rename(tempr_context *ctx, arena *memory, const char *const *names,
+                             size_t rows, category *c);
+
 /* How many of `rows` values name each class, in scratch memory. */
 tempr_status count_classes(tempr_context *ctx, const int32_t *values, size_t rows, size_t classes,
                            size_t **counts);
@@ -45,6 +50,8 @@ struct tempr_data {
     double *times; /* under --time, each sample's key: later is greater, and ties happen; or NULL */
     float *targets; /* instead of labels, for regression: `target_names.count` for each sample */
     text_list target_names;
+    const char *no_classes; /* why an array's y gave targets and no labels */
+    size_t one_hot_width;   /* of the rows that the labels came from, or 0 */
     text_list label_merges; /* the rules that made `labels`, for a model to store */
     int64_t *rows; /* each sample's position in the sources, before any --limit; see source_row() */
     const char **files; /* each sample's file, for pictures; or NULL */
@@ -83,6 +90,16 @@ tempr_status data_read(tempr_context *ctx, const char *const *sources, size_t co
  * keeps their own. */
 tempr_status data_read_at(tempr_context *ctx, const char *const *sources, size_t count,
                           shape picture, tempr_data *data);
+
+/* Whether --task is `name`. */
+bool task_is(const tempr_context *ctx, const char *name);
+/* Whether --group is `file`. */
+bool groups_are_files(const tempr_context *ctx);
+
+/* The same samples, with lists of notes and warnings that may be added to. */
+tempr_status data_borrow(tempr_context *ctx, const tempr_data *data, tempr_data *view);
+/* For regression: labels that are numbers, or were one-hot rows, become the targets. */
+tempr_status labels_as_targets(tempr_context *ctx, tempr_data *view);
 
 /* The data as `train` and `inspect` use it, when no model has a say. For a table this is
  * table_open(), which fills `roles`. For any data, it applies --merge-labels and --task, and fails

@@ -1,27 +1,11 @@
 /* Joins parts into one data set, keeping only a seeded sample under --limit. */
-#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/json.h"
+#include "data/names.h"
 #include "data/source.h"
-
-static tempr_status check_values(tempr_context *ctx, const array *a) {
-    const size_t size = shape_count(&a->shape);
-    if (a->texts)
-        return FAIL(ctx, TEMPR_BAD_DATA, "its samples are text, not numbers");
-    for (size_t row = 0; !type_is_integer(a->type) && row < a->count; row++) {
-        int bad = 0;
-        for (size_t i = row * size; i < (row + 1) * size; i++)
-            bad |= !(a->type == TEMPR_FLOAT32 ? fabsf(((const float *)a->data)[i]) <= FLT_MAX
-                                              : fabs(((const double *)a->data)[i]) <= FLT_MAX);
-        if (bad)
-            return FAIL(ctx, TEMPR_BAD_DATA,
-                        "row %zu has a value that is missing (NaN) or infinite", row);
-    }
-    return TEMPR_OK;
-}
 
 static tempr_status check_alike(tempr_context *ctx, const part *p, const part *first) {
     const shape own = shape_without_ones(&p->samples.shape),
@@ -30,9 +14,9 @@ static tempr_status check_alike(tempr_context *ctx, const part *p, const part *f
         return FAIL(ctx, TEMPR_BAD_DATA, "its samples are %s %s, but those of %s are %s %s",
                     shape_text(&p->samples.shape).text, type_name(p->samples.type), first->source,
                     shape_text(&first->samples.shape).text, type_name(first->samples.type));
-    if (!p->labels.texts != !first->labels.texts || !p->groups.texts != !first->groups.texts)
+    if (has_answers(p) != has_answers(first) || !p->groups.texts != !first->groups.texts)
         return FAIL(ctx, TEMPR_BAD_DATA, "only one of it and %s has %s", first->source,
-                    !p->labels.texts != !first->labels.texts ? "labels" : "groups");
+                    has_answers(p) != has_answers(first) ? "labels" : "groups");
     return TEMPR_OK;
 }
 
@@ -43,6 +27,21 @@ static tempr_status add_name(arena *memory, text_list *names, const char *text) 
     const tempr_status status = text_list_add(memory, names, json_string_value(spelled));
     json_decref(spelled);
     return status;
+}
+
+/* Names that differ only in how their accents are stored take the first one's spelling. */
+static tempr_status join_alike(tempr_context *ctx, tempr_data *data, category *c) {
+    text_map firsts = {0};
+    const char **names, *composed;
+    NEW(&ctx->scratch, names, c->names.count);
+    for (uint32_t i = 0; i < c->names.count; i++) {
+        ALLOCATE(composed, name_composed(&ctx->scratch, c->names.items[i]));
+        const uint32_t *first = text_map_find(&firsts, 0, composed, strlen(composed));
+        names[i] = c->names.items[first ? *first : i];
+        if (!first)
+            TRY(text_map_add(&ctx->scratch, &firsts, 0, composed, strlen(composed), i));
+    }
+    return category_rename(ctx, &data->memory, names, data->count, c);
 }
 
 /* The names come from all rows, so that --limit does not change what a label means. */
@@ -59,7 +58,7 @@ static tempr_status make_category(tempr_context *ctx, tempr_data *data, column a
     NEW(&data->memory, c->values, data->count);
     for (size_t i = 0; i < data->count; i++)
         c->values[i] = find_name(&distinct, c->numeric, all.texts[data->rows[i]]);
-    return TEMPR_OK;
+    return c->numeric ? TEMPR_OK : join_alike(ctx, data, c);
 }
 
 static tempr_status append_column(tempr_context *ctx, column *all, column own, size_t at,
@@ -94,7 +93,8 @@ static tempr_status join(tempr_context *ctx, const part *parts, size_t total, te
                          arena_printf(&data->memory, "%s", parts->files[rows[i] - start]));
         }
     }
-    TRY(make_category(ctx, data, labels, total, &data->labels));
+    if (!data->no_classes)
+        TRY(make_category(ctx, data, labels, total, &data->labels));
     return make_category(ctx, data, groups, total, &data->groups);
 }
 
@@ -105,12 +105,18 @@ static tempr_status take_table(tempr_context *ctx, table *t, tempr_data *data) {
     data->shape = (shape){1, {(int32_t)t->width}};
     data->type = TEMPR_FLOAT32;
     data->samples = t->cells;
+    data->groups = t->groups;
+    data->times = t->times;
     return TEMPR_OK;
 }
 
 static tempr_status keep_notes(const part *p, tempr_data *data) {
     data->from_pictures &= p->files != NULL;
     data->is_perturbed |= p->is_perturbed;
+    if (p->no_classes && !data->no_classes)
+        ALLOCATE(data->no_classes, arena_printf(&data->memory, "%s", p->no_classes));
+    if (!p->answers.count || shape_count(&p->answers.shape) != data->one_hot_width)
+        data->one_hot_width = 0;
     if (p->scaling.scale)
         TRY(input_scaling_copy(&data->memory, &data->scaling, &p->scaling));
     return p->note ? text_list_addf(&data->memory, &data->notes, "In %s, %s.", p->source, p->note)
@@ -125,12 +131,14 @@ tempr_status data_read_at(tempr_context *ctx, const char *const *sources, size_t
         return FAIL(ctx, TEMPR_BAD_OPTION, "no data was given");
     for (size_t i = 0; i < count; i++)
         TRY(text_list_add(&data->memory, &data->sources, sources[i]));
+    TRY(text_list_copy(&data->memory, &data->label_merges, &ctx->options->merge_labels));
     NEW(&data->memory, parts.table, 1);
     parts.table->memory = &data->memory;
     TRY(parts_read(ctx, sources, count, &parts));
     if (parts.count == 0)
         return take_table(ctx, parts.table, data);
     data->from_pictures = true;
+    data->one_hot_width = shape_count(&parts.items->answers.shape);
     for (const part *p = parts.items; p < parts.items + parts.count; total += p++->samples.count) {
         TRY_AT(ctx, check_values(ctx, &p->samples), "%s", p->source);
         TRY_AT(ctx, check_alike(ctx, p, parts.items), "%s", p->source);
@@ -139,7 +147,8 @@ tempr_status data_read_at(tempr_context *ctx, const char *const *sources, size_t
     data->shape = parts.items->samples.shape;
     data->type = parts.items->samples.type;
     data->count = ctx->options->limit ? MIN(total, (size_t)ctx->options->limit) : total;
-    return join(ctx, parts.items, total, data);
+    TRY(join(ctx, parts.items, total, data));
+    return data->no_classes ? join_targets(ctx, &parts, data) : TEMPR_OK;
 }
 
 tempr_status data_read(tempr_context *ctx, const char *const *sources, size_t count,

@@ -24,13 +24,22 @@ static const member *find_array(const container *c, const char *const *names) {
     return NULL;
 }
 
-static tempr_status read_column(tempr_context *ctx, const member *m, size_t count, column *c) {
+static tempr_status read_groups(tempr_context *ctx, const member *m, part *p) {
     array a;
-    if (m) {
-        TRY_AT(ctx, read_array(ctx, m->bytes, &a), "%s", m->path);
-        TRY_AT(ctx, column_from_array(ctx, &a, count, c), "%s", m->path);
-    }
-    return TEMPR_OK;
+    TRY(read_array(ctx, m->bytes, &a));
+    const tempr_status status = column_from_array(ctx, &a, p->samples.count, &p->groups);
+    return status == TEMPR_NOT_APPLICABLE ? TEMPR_BAD_DATA : status;
+}
+
+/* Numbers that name no classes are a regression's targets. */
+static tempr_status take_answers(tempr_context *ctx, const array *a, const char *name, part *p) {
+    const tempr_status status = column_from_array(ctx, a, p->samples.count, &p->labels);
+    p->answers = a->texts ? (array){0} : *a;
+    if (status != TEMPR_NOT_APPLICABLE)
+        return status;
+    p->labels = (column){0};
+    ALLOCATE(p->no_classes, arena_printf(&ctx->scratch, "%s: %s", name, ctx->message));
+    return check_values(ctx, a);
 }
 
 /* An audit's examples come with their budgets, and with rows of scale, mean and deviation. */
@@ -76,9 +85,15 @@ static tempr_status read_npz(tempr_context *ctx, const container *c, bool labell
     }
     TRY_AT(ctx, read_array(ctx, x->bytes, &p->samples), "%s", x->path);
     TRY(read_audit_notes(ctx, c, p));
-    TRY(read_column(ctx, labelled ? y : NULL, p->samples.count, &p->labels));
-    return read_column(ctx, find_array(c, (const char *const[]){"group", "groups", NULL}),
-                       p->samples.count, &p->groups);
+    if (y && labelled) {
+        array a;
+        TRY_AT(ctx, read_array(ctx, y->bytes, &a), "%s", y->path);
+        TRY_AT(ctx, take_answers(ctx, &a, y->path, p), "%s", y->path);
+    }
+    const member *groups = find_array(c, (const char *const[]){"group", "groups", NULL});
+    if (groups)
+        TRY_AT(ctx, read_groups(ctx, groups, p), "%s", groups->path);
+    return TEMPR_OK;
 }
 
 /* Tables go to `tables`, and leave the part with no samples. */
@@ -113,8 +128,16 @@ static tempr_status read_idx_labels(tempr_context *ctx, table *t, part *p) {
     if (access(labels.source, F_OK) != 0)
         return TEMPR_OK;
     TRY_AT(ctx, read_part(ctx, (table_source){t}, &labels), "%s", labels.source);
-    TRY_AT(ctx, column_from_array(ctx, &labels.samples, p->samples.count, &p->labels),
-           "labels in %s", labels.source);
+    TRY_AT(ctx, take_answers(ctx, &labels.samples, labels.source, p), "labels in %s",
+           labels.source);
+    return TEMPR_OK;
+}
+
+static tempr_status same_for_all(tempr_context *ctx, const char *text, size_t count, column *c) {
+    c->numeric = is_whole_number(text);
+    NEW(&ctx->scratch, c->texts, count);
+    for (size_t i = 0; i < count; i++)
+        c->texts[i] = text;
     return TEMPR_OK;
 }
 
@@ -124,20 +147,16 @@ static tempr_status read_source(tempr_context *ctx, const char *source, table *t
     if (p->source != source)
         ALLOCATE(label, arena_printf(&ctx->scratch, "%.*s", (int)(equals - source), source));
     TRY_AT(ctx, read_part(ctx, (table_source){t, .label = label}, p), "%s", p->source);
-    if (!label)
-        return TEMPR_OK;
-    p->labels.numeric = is_whole_number(label);
-    NEW(&ctx->scratch, p->labels.texts, p->samples.count);
-    for (size_t i = 0; i < p->samples.count; i++)
-        p->labels.texts[i] = label;
-    return TEMPR_OK;
+    if (groups_are_files(ctx))
+        TRY(same_for_all(ctx, p->source, p->samples.count, &p->groups));
+    return label ? same_for_all(ctx, label, p->samples.count, &p->labels) : TEMPR_OK;
 }
 
 /* As in "x.npy y.npy": a bare list or matrix, after samples that have no labels. */
 static bool holds_labels_of(const part *p, const part *previous) {
     const array *a = &p->samples, *before = &previous->samples;
     const bool is_list = shape_count(&a->shape) == 1;
-    if (p->files || p->labels.texts || previous->labels.texts || a->shape.rank > 1)
+    if (p->files || has_answers(p) || has_answers(previous) || a->shape.rank > 1)
         return false;
     if (shape_equal(&a->shape, &before->shape))
         return a->texts || (is_list && type_is_integer(a->type) && !type_is_integer(before->type));
@@ -154,14 +173,13 @@ tempr_status parts_read(tempr_context *ctx, const char *const *sources, size_t s
             return FAIL(ctx, TEMPR_BAD_DATA, "%s is a table, but %s is not; they cannot be joined",
                         parts->table->files->path, (previous ? previous : &p)->source);
         if (previous && holds_labels_of(&p, previous))
-            TRY_AT(ctx,
-                   column_from_array(ctx, &p.samples, previous->samples.count, &previous->labels),
-                   "labels in %s", p.source);
+            TRY_AT(ctx, take_answers(ctx, &p.samples, p.source, previous), "labels in %s",
+                   p.source);
         else if (p.samples.count)
             parts->items[parts->count++] = p;
     }
     for (part *p = parts->items; p < parts->items + parts->count; p++)
-        if (p->is_idx && !p->labels.texts)
+        if (p->is_idx && !has_answers(p))
             TRY(read_idx_labels(ctx, parts->table, p));
     return pictures_decode(ctx, parts);
 }

@@ -59,6 +59,8 @@ tempr_status unknown_format(tempr_context *ctx, byte_span head);
 /* Sets the count and shape, if the array's `bytes` hold exactly that. */
 tempr_status array_set_axes(tempr_context *ctx, const uint64_t *axes, size_t rank,
                             size_t item_bytes, size_t bytes, array *a);
+/* That they are finite numbers, as float32. */
+tempr_status check_values(tempr_context *ctx, const array *a);
 void swap_bytes(void *items, size_t count, size_t size);
 
 /* A label or group for each sample, as text. */
@@ -67,19 +69,25 @@ typedef struct {
     bool numeric;
 } column;
 
-/* From strings, whole numbers or one-hot rows. */
+/* From strings, whole numbers or one-hot rows. TEMPR_NOT_APPLICABLE for other numbers. */
 tempr_status column_from_array(tempr_context *ctx, const array *a, size_t count, column *c);
 
 typedef struct {
     const char *source;
     array samples;
     column labels, groups;
+    array answers;          /* the labels or targets as stored, if they are numbers */
+    const char *no_classes; /* why they are no labels */
     const char **files;
     bool is_idx, is_perturbed;
     input_scaling scaling;
     const char *note;   /* on how it was changed */
     container pictures; /* that wait to be decoded */
 } part;
+
+static inline bool has_answers(const part *p) {
+    return p->labels.texts || p->answers.count;
+}
 
 /* Either parts, or the rows of one table. */
 typedef struct {
@@ -88,6 +96,11 @@ typedef struct {
     table *table;
     shape picture; /* as for data_read_at() */
 } part_list;
+
+/* targets.c */
+
+/* For the rows that `data` has chosen. */
+tempr_status join_targets(tempr_context *ctx, const part_list *parts, tempr_data *data);
 
 /* parts.c */
 

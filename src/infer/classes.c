@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "data/names.h"
 #include "infer/classify.h"
 
 decision_rule decision_rule_of(const tempr_model *model) {
@@ -35,12 +36,6 @@ bool is_classifier(const tempr_model *model) {
            (shape_without_ones(&graph_output(g)->shape).rank <= 1 && !reconstructs);
 }
 
-static const char *without_leading_zeros(const char *name) {
-    while (name[0] == '0' && name[1] >= '0' && name[1] <= '9')
-        name++;
-    return name;
-}
-
 static bool all_whole_numbers(const text_list *names) {
     for (size_t i = 0; i < names->count; i++)
         if (!is_whole_number(without_leading_zeros(names->items[i])))
@@ -61,17 +56,17 @@ int64_t class_as_number(const class_map *map, int32_t index) {
                : index;
 }
 
-/* Letter case and leading zeros are ignored when that leaves one match. */
+/* Letter case, the form of accents and leading zeros are ignored when that leaves one match. */
 static tempr_status find_class(tempr_context *ctx, const text_list *names, const char *label,
                                ptrdiff_t *found) {
     const char *wanted, *name;
     size_t matches = 0;
     if ((*found = text_list_find(names, label)) >= 0)
         return TEMPR_OK;
-    ALLOCATE(wanted, text_folded(&ctx->scratch, without_leading_zeros(label)));
+    ALLOCATE(wanted, label_key(&ctx->scratch, label));
     for (size_t i = 0; i < names->count; i++) {
         arena passing = {0};
-        name = text_folded(&passing, without_leading_zeros(names->items[i]));
+        name = label_key(&passing, names->items[i]);
         if (name && strcmp(name, wanted) == 0)
             *found = matches++ ? -1 : (ptrdiff_t)i;
         arena_free(&passing);

@@ -1,5 +1,6 @@
 #include <float.h>
 
+#include "data/table/view.h"
 #include "infer/describe.h"
 
 #define MOST_CLASSES_LISTED 100
@@ -23,6 +24,16 @@ tempr_status describe_labels(tempr_context *ctx, const tempr_data *data, tempr_r
                              json_t *facts) {
     const text_list *names = &data->labels.names;
     size_t *counts;
+    result_set(r, r->root, "groups", json_integer((json_int_t)data->groups.names.count));
+    if (data->groups.values)
+        result_fact(r, facts, "Groups", json_integer((json_int_t)data->groups.names.count));
+    if (data->targets) {
+        result_set(r, r->root, "targets", json_text_list(&data->target_names));
+        result_fact(
+            r, facts, "Targets",
+            json_text(text_list_join(&ctx->scratch, &data->target_names, MOST_NAMES_SHOWN)));
+        return TEMPR_OK;
+    }
     result_fact(r, facts, "Classes",
                 data->labels.values ? json_integer((json_int_t)names->count)
                                     : json_string("no labels"));
@@ -43,11 +54,9 @@ tempr_status describe_labels(tempr_context *ctx, const tempr_data *data, tempr_r
     return TEMPR_OK;
 }
 
-tempr_status describe_data(tempr_context *ctx, const tempr_data *data, tempr_result *r) {
+static tempr_status describe_arrays(tempr_context *ctx, const tempr_data *data, tempr_result *r) {
     const size_t size = shape_count(&data->shape);
     float *values, least = FLT_MAX, most = -FLT_MAX;
-    if (data->table)
-        return describe_table(ctx, data, r);
     NEW(&ctx->scratch, values, size);
     for (size_t row = 0; row < data->count; row++) {
         elements_to_float(values, sample_at(data, row), data->type, size);
@@ -56,17 +65,22 @@ tempr_status describe_data(tempr_context *ctx, const tempr_data *data, tempr_res
                 least = MIN(least, values[i]), most = MAX(most, values[i]);
     }
     result_merge(r, r->root,
-                 json_pack("{sI so ss so sI s[ff]}", "samples", (json_int_t)data->count, "shape",
+                 json_pack("{sI so ss so s[ff]}", "samples", (json_int_t)data->count, "shape",
                            json_shape(&data->shape), "type", type_name(data->type), "classes",
-                           json_text_list(&data->labels.names), "groups",
-                           (json_int_t)data->groups.names.count, "range", least, most));
+                           json_text_list(&data->labels.names), "range", least, most));
     json_t *facts = result_table(r, "Data", NULL, NULL);
     result_fact(r, facts, "Samples", json_integer((json_int_t)data->count));
     result_fact(r, facts, "Each",
                 json_format("%s %s, from %g to %g", shape_text(&data->shape).text,
                             type_name(data->type), least, most));
-    if (data->groups.values)
-        result_fact(r, facts, "Groups", json_integer((json_int_t)data->groups.names.count));
     report_data_notes(data, r);
     return describe_labels(ctx, data, r, facts);
+}
+
+tempr_status describe_data(tempr_context *ctx, const tempr_data *data, tempr_result *r) {
+    tempr_data view;
+    if (data->table)
+        return describe_table(ctx, data, r);
+    TRY(data_open(ctx, data, LABELS_IF_ANY, &view, NULL));
+    return describe_arrays(ctx, &view, r);
 }

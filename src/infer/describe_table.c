@@ -50,10 +50,10 @@ static void describe_columns(const table *t, const column_roles *roles, tempr_re
                                 json_pack("[sssss]", "Column", "Type", "Values", "Missing", "Use"));
     for (size_t c = 0; c < t->width; c++) {
         const table_column *column = &t->columns[c];
-        const bool is_label = (ptrdiff_t)c == roles->label;
-        const char *reason = roles->left_out[c], *role = is_label ? "label"
-                                                         : reason ? "left out"
-                                                                  : "input";
+        const bool is_label = is_label_column(roles, c);
+        const char *reason = is_label ? NULL : roles->left_out[c], *role = is_label ? "label"
+                                                                           : reason ? "left out"
+                                                                                    : "input";
         result_append(r, all, column_fields(column, role, reason));
         if (is_label || !is_hidden(c, t->width))
             result_append(
@@ -104,7 +104,7 @@ tempr_status describe_table(tempr_context *ctx, const tempr_data *data, tempr_re
     tempr_data view;
     column_roles roles;
     int32_t inputs = 0;
-    TRY(table_open(ctx, data, LABELS_IF_ANY, &view, &roles));
+    TRY(data_open(ctx, data, LABELS_IF_ANY, &view, &roles));
     for (size_t c = 0; c < t->width; c++)
         inputs += !roles.left_out[c] && (ptrdiff_t)c != roles.label;
     const size_t rows = view.count + view.unlabelled;
@@ -114,7 +114,8 @@ tempr_status describe_table(tempr_context *ctx, const tempr_data *data, tempr_re
         json_pack("{sI s[i] ss so so sI}", "samples", (json_int_t)rows, "shape", inputs, "type",
                   "table", "classes", json_text_list(&view.labels.names), "label",
                   roles.label == NO_COLUMN ? json_null() : json_text(t->columns[roles.label].name),
-                  "unlabelled", (json_int_t)(view.labels.values ? view.unlabelled : rows)));
+                  "unlabelled",
+                  (json_int_t)(view.labels.values || view.targets ? view.unlabelled : rows)));
     json_t *facts = result_table(r, "Table", NULL, NULL);
     result_fact(r, facts, "Rows",
                 json_format("%s, from %s file%s", with_commas(rows).text,

@@ -1,6 +1,7 @@
 #include "infer/fit.h"
 
 #include "base/parallel.h"
+#include "data/merge_labels.h"
 #include "data/resize.h"
 #include "data/table/view.h"
 #include "infer/feed.h"
@@ -69,19 +70,66 @@ static tempr_status convert_pictures(tempr_context *ctx, const tempr_model *mode
         return TEMPR_NO_MEMORY;
     const bool resized =
         c.from_form.height != c.to_form.height || c.from_form.width != c.to_form.width;
-    TRY(text_list_copy(&ctx->scratch, &fitted->notes, &data->notes));
     return text_list_addf(
         &ctx->scratch, &fitted->notes, "The pictures were %s from %s to %s, which the model takes.",
         resized ? "resized" : "converted", shape_text(&data->shape).text, shape_text(&wanted).text);
 }
 
+bool gives_amounts(const tempr_context *ctx, const tempr_model *model) {
+    return ctx->options->task ? task_is(ctx, "regression") : model->task == TASK_REGRESSION;
+}
+
+static tempr_status arrays_for_model(tempr_context *ctx, const tempr_model *model,
+                                     const tempr_data *data, label_need need, tempr_data *fitted) {
+    TRY(data_borrow(ctx, data, fitted));
+    if (need != LABELS_IGNORED && gives_amounts(ctx, model))
+        TRY(labels_as_targets(ctx, fitted));
+    else if (need == LABELS_NEEDED && data->no_classes)
+        return FAIL(ctx, TEMPR_BAD_DATA, "%s", data->no_classes);
+    return convert_pictures(ctx, model, data, fitted);
+}
+
+static bool same_texts(const text_list *a, const text_list *b) {
+    for (size_t i = 0; a->count == b->count && i < a->count; i++)
+        if (strcmp(a->items[i], b->items[i]) != 0)
+            return false;
+    return a->count == b->count;
+}
+
+/* By the command's rules, or else those that the model was trained with. */
+static tempr_status merge_for_model(tempr_context *ctx, const tempr_model *model,
+                                    tempr_data *fitted) {
+    text_list absent = {0}, *rules = &fitted->label_merges;
+    bool names_numbers;
+    *rules = ctx->options->merge_labels.count ? ctx->options->merge_labels
+             : rules->count                   ? *rules
+                                              : model->label_merges;
+    if (!rules->count || !fitted->labels.values)
+        return TEMPR_OK;
+    const bool as_trained = same_texts(rules, &model->label_merges);
+    TRY(merges_name_numbers(ctx, rules, &names_numbers));
+    /* An audit's examples, and numbers where training had words, name the merged classes. */
+    if (fitted->is_perturbed || (as_trained && fitted->labels.numeric && !names_numbers))
+        return TEMPR_OK;
+    TRY(merge_labels(ctx, rules, fitted->count, &fitted->labels, &absent, &fitted->notes));
+    return absent.count && !as_trained
+               ? text_list_addf(&ctx->scratch, &fitted->warnings,
+                                "--merge-labels names %s, which no row has.",
+                                text_list_join(&ctx->scratch, &absent, MOST_NAMES_SHOWN))
+               : TEMPR_OK;
+}
+
 tempr_status data_for_model(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
                             label_need need, tempr_data *fitted) {
-    if (data->table)
-        return table_for_model(ctx, model, data, need, fitted);
-    *fitted = *data;
-    fitted->memory = (arena){0};
-    return convert_pictures(ctx, model, data, fitted);
+    const size_t outputs = tensor_size(graph_output(&model->graph));
+    TRY((data->table ? table_for_model : arrays_for_model)(ctx, model, data, need, fitted));
+    if (need == LABELS_IGNORED)
+        return TEMPR_OK;
+    if (gives_amounts(ctx, model) && fitted->targets && fitted->target_names.count != outputs)
+        return FAIL(ctx, TEMPR_BAD_DATA,
+                    "the model gives %zu values, but the data's targets are %s", outputs,
+                    text_list_join(&ctx->scratch, &fitted->target_names, MOST_NAMES_SHOWN));
+    return merge_for_model(ctx, model, fitted);
 }
 
 tempr_status data_as_array(tempr_context *ctx, tempr_data *fitted) {

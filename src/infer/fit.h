@@ -12,6 +12,9 @@ tempr_status data_for_model(tempr_context *ctx, const tempr_model *model, const 
 /* Makes the samples the raw inputs themselves, for a command that changes or saves them. */
 tempr_status data_as_array(tempr_context *ctx, tempr_data *fitted);
 
+/* Whether the model is a regression, by its own word or by --task. */
+bool gives_amounts(const tempr_context *ctx, const tempr_model *model);
+
 /* match_columns.c */
 tempr_status table_for_model(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
                              label_need need, tempr_data *view);

@@ -55,11 +55,13 @@ static tempr_status match_by_position(matching *m) {
         width--;
     NEW(&m->ctx->scratch, rest, width);
     for (size_t c = 0; c < width; c++)
-        if (!m->roles.dropped[c] && (ptrdiff_t)c != m->roles.label)
+        if (!m->roles.dropped[c] && !is_label_column(&m->roles, c))
             rest[offered++] = c;
     for (size_t i = 0; i < inputs->count; i += inputs_of_column(inputs, i))
         used++;
-    const bool lacks_label = inputs->label && width + 1 == trained && m->roles.label == NO_COLUMN;
+    const bool has_one_label =
+        inputs->label && (m->model->task != TASK_REGRESSION || m->model->classes.count == 1);
+    const bool lacks_label = has_one_label && width + 1 == trained && m->roles.label == NO_COLUMN;
     const bool gains_label = !inputs->label && width == trained + 1 && !m->label_given &&
                              could_be_classes(m->table, trained, MOST_WORDS);
     const bool as_trained = (width == trained && (!m->label_given || m->roles.label == NO_COLUMN ||
@@ -107,7 +109,7 @@ static tempr_status check_inputs(const matching *m) {
         const size_t c = m->columns[i];
         const table_column *column = &m->table->columns[c];
         const table_file *lacking = m->roles.kept[c] ? NULL : file_without(m->view, c);
-        if (m->roles.dropped[c] || (ptrdiff_t)c == m->roles.label)
+        if (m->roles.dropped[c] || is_label_column(&m->roles, c))
             return FAIL(m->ctx, TEMPR_BAD_OPTION,
                         "--%s names column %s, which is an input of the model",
                         m->roles.dropped[c] ? "drop" : "label", column_title(m->ctx, column));
@@ -142,17 +144,55 @@ static tempr_status find_other_label(matching *m) {
     return TEMPR_OK;
 }
 
+/* A regression's targets by their names, in the order of its outputs. --label may name others. */
+static tempr_status find_targets(matching *m, label_need need) {
+    tempr_context *ctx = m->ctx;
+    const text_list *names = &m->model->classes;
+    const table_inputs *inputs = &m->model->columns;
+    const bool by_number = inputs->count && !inputs->named;
+    size_t *columns;
+    if (m->model->task != TASK_REGRESSION || !names->count ||
+        (by_number && m->table->width < (size_t)inputs->width))
+        return TEMPR_OK;
+    NEW(&ctx->scratch, columns, names->count);
+    for (size_t i = 0; i < names->count; i++) {
+        ptrdiff_t found;
+        TRY((by_number ? table_find_named : table_find_column)(ctx, m->table, names->items[i],
+                                                               &found));
+        if (found < 0 && need == LABELS_NEEDED && !m->label_given && inputs->count &&
+            names->count > 1)
+            return FAIL(ctx, TEMPR_BAD_DATA,
+                        "%s lacks the column '%s', a target of the model; --label names others",
+                        m->table->files->path, names->items[i]);
+        if (found < 0 || (m->label_given && !is_label_column(&m->roles, (size_t)found)))
+            return TEMPR_OK;
+        columns[i] = (size_t)found;
+    }
+    roles_set_targets(&m->roles, columns, names->count);
+    m->label_given = true;
+    return TEMPR_OK;
+}
+
+static tempr_status take_rows(matching *m, label_need need) {
+    if (gives_amounts(m->ctx, m->model))
+        return view_take_targets(m->ctx, &m->roles, need, m->view);
+    if (need != LABELS_IGNORED)
+        TRY(check_one_label(m->ctx, &m->roles));
+    return view_take_rows(m->ctx, m->roles.label, need, m->view);
+}
+
 static tempr_status match_own(matching *m, label_need need) {
     tempr_context *ctx = m->ctx;
     const table_inputs *inputs = &m->model->columns;
     TRY(inputs->named && m->table->named ? match_by_name(m) : match_by_position(m));
+    TRY(find_targets(m, need));
     if (need != LABELS_IGNORED && !m->label_given)
         TRY(m->roles.label == NO_COLUMN
                 ? find_other_label(m)
                 : note_label(ctx, m->table, m->roles.label,
                              inputs->label ? "as in training" : "since the model does not use it",
                              &m->view->notes));
-    TRY(view_take_rows(ctx, m->roles.label, need, m->view));
+    TRY(take_rows(m, need));
     TRY(check_inputs(m));
     TRY(view_encode_for(ctx, m->model, m->columns, m->view));
     return note_substitutions(ctx, m->view);
@@ -161,7 +201,7 @@ static tempr_status match_own(matching *m, label_need need) {
 static size_t count_inputs(const matching *m, bool with_unfit) {
     size_t count = 0;
     for (size_t c = 0; c < m->table->width; c++)
-        count += (ptrdiff_t)c != m->roles.label &&
+        count += !is_label_column(&m->roles, c) &&
                  (!m->roles.left_out[c] || (with_unfit && !m->roles.dropped[c]));
     return count;
 }
@@ -192,6 +232,7 @@ static tempr_status choose_foreign_columns(matching *m) {
     size_t offered = 0;
     for (size_t c = 0; c < width; c++)
         offered += !m->roles.dropped[c];
+    offered -= m->roles.further_count;
     if (!m->label_given)
         TRY(choose_label(ctx, m->table, false, &m->roles, &m->view->notes));
     TRY(choose_inputs(ctx, m->view, &m->roles));
@@ -199,7 +240,8 @@ static tempr_status choose_foreign_columns(matching *m) {
         TRY(take_spare_as_label(m));
     /* Whoever made the model may have learned from a column that tempr would not. */
     for (size_t c = 0; offered - (m->roles.label != NO_COLUMN) == m->count && c < width; c++)
-        m->roles.left_out[c] = m->roles.dropped[c] ? m->roles.left_out[c] : NULL;
+        m->roles.left_out[c] =
+            m->roles.dropped[c] || is_label_column(&m->roles, c) ? m->roles.left_out[c] : NULL;
     if (count_inputs(m, false) != m->count)
         return FAIL(
             ctx, TEMPR_BAD_DATA,
@@ -251,8 +293,9 @@ static tempr_status narrow_to_pixels(const matching *m) {
 static tempr_status match_foreign(matching *m, label_need need) {
     tempr_context *ctx = m->ctx;
     table_encoding plain = {0};
+    TRY(find_targets(m, need));
     TRY(choose_foreign_columns(m));
-    TRY(view_take_rows(ctx, m->roles.label, need, m->view));
+    TRY(take_rows(m, need));
     NEW(&ctx->scratch, plain.items, m->count);
     for (uint32_t c = 0; c < m->table->width; c++) {
         if ((ptrdiff_t)c == m->roles.label || m->roles.left_out[c])

@@ -75,6 +75,7 @@ static tempr_status build_model(tempr_context *ctx, training *t) {
         return FAIL(ctx, TEMPR_BAD_DATA, "the data has only one class, '%s'", classes->items[0]);
     t->arch = o->arch ? o->arch : input.rank == 1 ? "mlp" : "cnn";
     TRY(text_list_copy(&t->model->memory, &t->model->classes, classes));
+    TRY(text_list_copy(&t->model->memory, &t->model->label_merges, &data->label_merges));
     TRY(network_build(ctx, t->arch, input, (int32_t)classes->count, &t->model->graph));
     TRY(map_classes(ctx, t->model, data, &t->classes));
     if (!data->table)
@@ -202,11 +203,10 @@ static tempr_status take_test(tempr_context *ctx, const tempr_data *test, traini
 static tempr_status train_model(tempr_context *ctx, const tempr_data *data, const tempr_data *test,
                                 training *t, tempr_model **trained, tempr_result *r) {
     evaluation e;
-    t->data = *data;
-    if (data->table)
-        TRY(table_open(ctx, data, LABELS_NEEDED, &t->data, &t->roles));
+    TRY(data_open(ctx, data, LABELS_NEEDED, &t->data, &t->roles));
     if (!t->data.labels.values)
-        return FAIL(ctx, TEMPR_BAD_DATA, NO_LABELS_MESSAGE);
+        return FAIL(ctx, TEMPR_BAD_DATA, "%s",
+                    data->no_classes ? data->no_classes : NO_LABELS_MESSAGE);
     TRY(split_rows(ctx, test, t));
     if (data->table)
         TRY(fit_table(ctx, t, r));

@@ -1,6 +1,7 @@
 /* The columns of a table: finding them by name, and joining those of several files. */
 #include <stdlib.h>
 
+#include "data/names.h"
 #include "data/table/reader.h"
 
 /* Scopes of the table's lookup. Those from 0 on hold each column's words. */
@@ -8,7 +9,7 @@ enum { EXACT_NAMES = -1, LOOSE_NAMES = -2 };
 #define SEVERAL UINT32_MAX
 
 static tempr_status loose_name(tempr_context *ctx, const char *name, char **loose) {
-    ALLOCATE(*loose, text_folded(&ctx->scratch, name));
+    ALLOCATE(*loose, name_key(&ctx->scratch, name));
     char *to = *loose;
     for (const char *from = *loose; *from; from++)
         if (!strncmp(from, "\u00a0", 2))
@@ -32,6 +33,15 @@ tempr_status table_find_column(tempr_context *ctx, const table *t, const char *n
         column = text_map_find(&t->lookup, LOOSE_NAMES, loose, strlen(loose));
     }
     *found = column && *column != SEVERAL ? (ptrdiff_t)*column : -1;
+    return TEMPR_OK;
+}
+
+tempr_status table_find_named(tempr_context *ctx, const table *t, const char *name,
+                              ptrdiff_t *found) {
+    const long long number = is_whole_number(name) ? strtoll(name, NULL, 10) : 0;
+    TRY(table_find_column(ctx, t, name, found));
+    if (*found < 0 && number >= 1 && (size_t)number <= t->width)
+        *found = number - 1;
     return TEMPR_OK;
 }
 

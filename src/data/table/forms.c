@@ -1,8 +1,7 @@
-/* Words that name a place on a network or a moment, or that are a number in disguise. */
+/* Words that name a place on a network, or that are a number in disguise. */
 #include <arpa/inet.h>
 #include <ctype.h>
 #include <fnmatch.h>
-#include <time.h>
 
 #include "data/table/reader.h"
 
@@ -17,18 +16,6 @@ bool looks_like_address(const char *text) {
         if (!strchr(text, ' ') && fnmatch(patterns[i], text, 0) == 0)
             return true;
     return inet_pton(AF_INET6, text, &address) == 1;
-}
-
-bool looks_like_time(const char *text) {
-    static const char *const starts[] = {"%Y-%m-%d", "%Y/%m/%d",  "%Y.%m.%d",  "%d/%m/%Y",
-                                         "%m/%d/%Y", "%d.%m.%Y",  "%d-%m-%Y",  "%m-%d-%Y",
-                                         "%d %b %Y", "%d-%b-%Y",  "%b %d, %Y", "%b %d %Y",
-                                         "%a %b %d", "%a, %d %b", "%H:%M"};
-    struct tm parts = {0};
-    for (size_t i = 0; strpbrk(text, "0123456789") && i < COUNT_OF(starts); i++)
-        if (strptime(text, starts[i], &parts))
-            return true;
-    return false;
 }
 
 bool looks_like_quantity(const char *text) {

@@ -1,6 +1,7 @@
 /* The class of each row of a table, and the rows that a command uses. */
 #include <stdlib.h>
 
+#include "data/names.h"
 #include "data/table/view.h"
 
 #define UNLABELLED (-1)
@@ -59,7 +60,7 @@ typedef struct {
 static tempr_status class_of_name(tempr_context *ctx, class_list *classes, const char *name,
                                   int32_t *position) {
     const char *folded;
-    ALLOCATE(folded, text_folded(&ctx->scratch, name));
+    ALLOCATE(folded, name_key(&ctx->scratch, name));
     const uint32_t *known = text_map_find(&classes->by_folded_name, 0, folded, strlen(folded));
     *position = (int32_t)(known ? *known : classes->names.count);
     if (known)
@@ -82,7 +83,7 @@ static tempr_status class_of_new_cell(tempr_context *ctx, class_list *classes, s
         !(is_whole_number(name) && fabsf(cell_number(c)) < LARGEST_CLASS_NUMBER))
         return FAIL(ctx, TEMPR_NOT_APPLICABLE,
                     "%s: the label %s, in column %s, is not a word or a small whole number, so it "
-                    "names no class",
+                    "names no class; --task regression learns amounts",
                     row_place(ctx, t, row), name, column_title(ctx, &t->columns[column]));
     *position = UNLABELLED;
     /* "none" is a class among words, and a gap among numbers. */
@@ -109,21 +110,6 @@ static tempr_status class_of_row(tempr_context *ctx, class_list *classes, size_t
     return TEMPR_OK;
 }
 
-static tempr_status sort_classes(tempr_context *ctx, const class_list *classes, category *labels) {
-    int32_t *sorted;
-    NEW(&ctx->scratch, sorted, classes->names.count);
-    TRY(text_list_copy(&ctx->scratch, &labels->names, &classes->names));
-    labels->numeric = true;
-    for (size_t i = 0; i < labels->names.count; i++)
-        labels->numeric &= is_whole_number(labels->names.items[i]);
-    sort_names(&labels->names, labels->numeric);
-    for (size_t i = 0; i < labels->names.count; i++)
-        sorted[i] = find_name(&labels->names, labels->numeric, classes->names.items[i]);
-    for (int32_t *value = labels->values; value < labels->values + classes->table->rows; value++)
-        *value = *value == UNLABELLED ? UNLABELLED : sorted[*value];
-    return TEMPR_OK;
-}
-
 /* The names come from all rows, so that --limit does not change what a label means. */
 static tempr_status read_labels(tempr_context *ctx, const table *t, ptrdiff_t label,
                                 category *labels) {
@@ -146,7 +132,11 @@ static tempr_status read_labels(tempr_context *ctx, const table *t, ptrdiff_t la
         }
     }
     labels->values = classes.names.count ? labels->values : NULL;
-    return labels->values ? sort_classes(ctx, &classes, labels) : TEMPR_OK;
+    labels->names = classes.names;
+    labels->numeric = labels->values != NULL;
+    return labels->values
+               ? category_rename(ctx, &ctx->scratch, classes.names.items, t->rows, labels)
+               : TEMPR_OK;
 }
 
 static tempr_status narrow(tempr_context *ctx, tempr_data *view, const size_t *rows, size_t count) {

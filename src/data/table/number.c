@@ -285,3 +285,17 @@ bool parse_cell_number(const number_style *style, slice_of_text text, float *val
     *value = negative ? -*value : *value;
     return true;
 }
+
+bool parse_cell_double(const number_style *style, slice_of_text text, double *value) {
+    char plain[LONGEST_NUMBER + 1];
+    float near;
+    if (!parse_cell_number(style, text, &near) || !isfinite(near))
+        return false;
+    take_minus(&text);
+    ungroup(style, text, plain);
+    char *mark = strchr(plain, ',');
+    if (mark)
+        *mark = '.';
+    *value = copysign(strtod_l(plain, NULL, style->locale), near);
+    return true;
+}

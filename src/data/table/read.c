@@ -32,6 +32,7 @@ typedef struct {
     batch current;
     bool *converted;
     size_t per_task;
+    bool has_keys;
     passed_lines headers, comments, totals, empties;
 
     /* While threads run, only the one that finds the next batch touches these, or `memory`. */
@@ -152,10 +153,9 @@ static bool is_total(const reading *r, const record *from) {
            !find_word(r->table, r->columns[0], first, &(cell){0});
 }
 
-/* Unlike a blank line or a rule, it may be a sample whose readings are all missing. */
+/* Of filler: unlike a blank line or a rule, it may be a sample whose readings are all missing. */
 static bool is_empty_row(const table_layout *l, const record *r) {
-    return l->separator != ' ' && is_filler(r, l->separator) &&
-           memchr(r->text.start, l->separator, text_length(r->text)) &&
+    return l->separator != ' ' && memchr(r->text.start, l->separator, text_length(r->text)) &&
            !memchr(r->text.start, '-', text_length(r->text));
 }
 
@@ -164,14 +164,15 @@ static tempr_status convert_slowly(tempr_context *ctx, reading *r, const record 
     const table_layout *l = &r->layout;
     table *t = r->table;
     const size_t count = count_cells(from, l->separator, l->width);
+    const bool filler = is_filler(from, l->separator);
     passed_lines *passed = repeats_header(l, from)                 ? &r->headers
                            : is_comment(from) && count != l->width ? &r->comments
                            : is_total(r, from)                     ? &r->totals
-                           : is_empty_row(l, from)                 ? &r->empties
+                           : filler && is_empty_row(l, from)       ? &r->empties
                                                                    : NULL;
     if (passed && passed->count++ == 0)
         passed->first_line = from->line;
-    *is_row = !passed && !is_filler(from, l->separator);
+    *is_row = !passed && !filler;
     if (!*is_row)
         return TEMPR_OK;
     if (count != l->width)
@@ -212,7 +213,7 @@ static tempr_status convert_batch(tempr_context *ctx, reading *r, int workers) {
     find_number_runs(r);
     parallel_for(ctx, workers, 1 + DIVIDE_UP(count, r->per_task), batch_task, r);
     /* Usually every record was a row, and on the line after the last. */
-    if (count && !memchr(r->converted, false, count) &&
+    if (count && !r->has_keys && !memchr(r->converted, false, count) &&
         records[count - 1].line - records->line == count - 1) {
         TRY(keep_row(t, records->line));
         t->rows += count - 1;
@@ -225,6 +226,9 @@ static tempr_status convert_batch(tempr_context *ctx, reading *r, int workers) {
         else if (t->rows != first + i)
             memcpy(t->cells + t->rows * t->width, t->cells + (first + i) * t->width,
                    t->width * sizeof(cell));
+        if (is_row && r->has_keys)
+            TRY_AT(ctx, keys_take(ctx, t, &r->layout, &records[i], t->rows), "line %zu",
+                   records[i].line);
         if (is_row)
             TRY(keep_row(t, records[i].line));
     }
@@ -292,6 +296,8 @@ static tempr_status read_file(tempr_context *ctx, reading *r, byte_stream *from,
     }
     NEW(&r->memory, r->columns, l->width);
     TRY(join_columns(ctx, r->table, l, r->columns));
+    TRY(keys_start_file(ctx, r->table, l, r->columns));
+    r->has_keys = has_key_column(&r->table->group) || has_key_column(&r->table->time);
     TRY(read_body(ctx, r));
     TRY(note_lines(r, r->headers, "repeated header"));
     TRY(note_lines(r, r->comments, "comment"));

@@ -101,6 +101,8 @@ typedef struct {
 
 /* A whole cell as the nearest float32: also with thousands, a minus in any form, or infinite. */
 bool parse_cell_number(const number_style *style, slice_of_text text, float *value);
+/* The same as the nearest double, if it is finite. */
+bool parse_cell_double(const number_style *style, slice_of_text text, double *value);
 /* Fills `row` from the cursor for as long as cells are plain numbers, and returns how many. */
 size_t take_plain_numbers(const number_style *style, cell_cursor *c, const uint32_t *columns,
                           size_t most, cell *row);
@@ -137,10 +139,29 @@ bool find_word(const table *t, size_t column, slice_of_text text, cell *found);
 /* For the row that is being added. */
 tempr_status add_word(tempr_context *ctx, table *t, size_t column, slice_of_text text, cell *added);
 
+/* keys.c */
+
+tempr_status keys_start_file(tempr_context *ctx, table *t, const table_layout *layout,
+                             const uint32_t *columns);
+/* For each row in turn. */
+tempr_status keys_take(tempr_context *ctx, table *t, const table_layout *layout, const record *r,
+                       size_t row);
+
+/* moments.c */
+
+typedef struct {
+    double seconds; /* since 1970, in UTC if it has a zone */
+    bool recurs;    /* it has no year, or no date at all */
+    bool depends_on_order;
+} moment;
+
+bool parse_moment(const char *text, date_order order, moment *m);
+/* More lenient: it starts as a date or a clock time does. */
+bool looks_like_time(const char *text);
+
 /* forms.c: what a word looks like. */
 
 bool looks_like_address(const char *text);
-bool looks_like_time(const char *text);
 /* A number with a unit or a currency. */
 bool looks_like_quantity(const char *text);
 

@@ -23,21 +23,12 @@ static tempr_status no_such_column(tempr_context *ctx, const table *t, const cha
                 name, text_list_join(&ctx->scratch, &names, 20));
 }
 
-static tempr_status find_by_name_or_number(tempr_context *ctx, const table *t, const char *name,
-                                           ptrdiff_t *found) {
-    const long long number = is_whole_number(name) ? strtoll(name, NULL, 10) : 0;
-    TRY(table_find_column(ctx, t, name, found));
-    if (*found < 0 && number >= 1 && (size_t)number <= t->width)
-        *found = number - 1;
-    return TEMPR_OK;
-}
-
 static tempr_status mark_columns(tempr_context *ctx, const table *t, const char *option,
                                  const text_list *names, bool strict, bool **marked) {
     NEW(&ctx->scratch, *marked, t->width);
     for (size_t i = 0; i < names->count; i++) {
         ptrdiff_t found;
-        TRY(find_by_name_or_number(ctx, t, names->items[i], &found));
+        TRY(table_find_named(ctx, t, names->items[i], &found));
         bool any = found >= 0;
         for (size_t c = 0; c < t->width; c++)
             if (found < 0 ? fnmatch(names->items[i], t->columns[c].name, FNM_CASEFOLD) == 0
@@ -49,6 +40,41 @@ static tempr_status mark_columns(tempr_context *ctx, const table *t, const char 
     return TEMPR_OK;
 }
 
+void roles_set_targets(column_roles *roles, size_t *columns, size_t count) {
+    roles->label = (ptrdiff_t)columns[0];
+    roles->left_out[columns[0]] = NULL;
+    roles->further_targets = columns + 1;
+    roles->further_count = count - 1;
+    for (size_t i = 1; i < count; i++)
+        roles->left_out[columns[i]] = FURTHER_TARGET;
+}
+
+/* One name, which may hold commas, or a list. */
+static tempr_status find_labels(tempr_context *ctx, const table *t, const char *given, bool needed,
+                                column_roles *roles) {
+    text_list names = {0};
+    ptrdiff_t found;
+    size_t *columns;
+    TRY(table_find_named(ctx, t, given, &found));
+    TRY((found < 0 ? text_list_split : text_list_add)(&ctx->scratch, &names, given));
+    NEW(&ctx->scratch, columns, names.count);
+    for (size_t i = 0; i < names.count; i++) {
+        TRY(table_find_named(ctx, t, names.items[i], &found));
+        if (found < 0)
+            return needed ? no_such_column(ctx, t, "label", names.items[i]) : TEMPR_OK;
+        columns[i] = (size_t)found;
+        for (size_t earlier = 0; earlier < i; earlier++)
+            if (columns[earlier] == columns[i])
+                return FAIL(ctx, TEMPR_BAD_OPTION, "--label names column %s twice",
+                            column_title(ctx, &t->columns[found]));
+        if (roles->left_out[found])
+            return FAIL(ctx, TEMPR_BAD_OPTION, "--label and %s both name column %s",
+                        roles->left_out[found], column_title(ctx, &t->columns[found]));
+    }
+    roles_set_targets(roles, columns, names.count);
+    return TEMPR_OK;
+}
+
 tempr_status roles_from_options(tempr_context *ctx, const table *t, bool strict, bool needs_label,
                                 column_roles *roles, bool *label_given) {
     const tempr_options *o = ctx->options;
@@ -57,15 +83,29 @@ tempr_status roles_from_options(tempr_context *ctx, const table *t, bool strict,
     NEW(&ctx->scratch, roles->left_out, t->width);
     TRY(mark_columns(ctx, t, "drop", o->drop.count ? &o->drop : &t->drop, strict, &roles->dropped));
     TRY(mark_columns(ctx, t, "keep", o->keep.count ? &o->keep : &t->keep, strict, &roles->kept));
-    *label_given = label && strcasecmp(label, "none") == 0;
-    if (!label || *label_given)
-        return TEMPR_OK;
-    TRY(find_by_name_or_number(ctx, t, label, &roles->label));
-    *label_given = roles->label >= 0;
-    return *label_given || !needs_label ? TEMPR_OK : no_such_column(ctx, t, "label", label);
+    if (has_key_column(&t->group))
+        roles->left_out[t->group.column] = "--group";
+    if (has_key_column(&t->time))
+        roles->left_out[t->time.column] = "--time";
+    if (label && strcasecmp(label, "none") != 0)
+        TRY(find_labels(ctx, t, label, needs_label, roles));
+    *label_given = roles->label != NO_COLUMN || (label && strcasecmp(label, "none") == 0);
+    return TEMPR_OK;
 }
 
-static bool every_file_has_label(const table *t) {
+tempr_status check_one_label(tempr_context *ctx, const column_roles *roles) {
+    return roles->further_count
+               ? FAIL(ctx, TEMPR_BAD_OPTION,
+                      "--label names several columns, which only a regression can have; see --task")
+               : TEMPR_OK;
+}
+
+/* An option has given the column another use, or none. */
+static bool is_spoken_for(const column_roles *roles, size_t c) {
+    return roles->dropped[c] || (roles->left_out[c] && *roles->left_out[c] == '-');
+}
+
+bool every_file_has_label(const table *t) {
     for (size_t i = 0; i < t->file_count; i++)
         if (!t->files[i].label)
             return false;
@@ -106,7 +146,7 @@ static ptrdiff_t label_by_name(const table *t, const column_roles *roles, bool o
             const bool is_one_word = !name[strspn(name, "abcdefghijklmnopqrstuvwxyz"
                                                         "ABCDEFGHIJKLMNOPQRSTUVWXYZ")] &&
                                      strlen(name) <= strlen("diagnosis");
-            if (!roles->dropped[c] && !is_coordinate(t, c) &&
+            if (!is_spoken_for(roles, c) && !is_coordinate(t, c) &&
                 (is_one_word || !ranks[i].is_whole_name) && name_ends_with(name, ranks[i].words) &&
                 (ranks[i].is_certain || could_be_classes(t, c, MOST_GUESSED_NUMBERS)))
                 return (ptrdiff_t)c;
@@ -115,35 +155,57 @@ static ptrdiff_t label_by_name(const table *t, const column_roles *roles, bool o
 }
 
 /* The last column. A score may follow words, as NSL-KDD's difficulty does. */
-static ptrdiff_t label_by_place(const table *t, const column_roles *roles) {
-    bool after_score = false;
+static ptrdiff_t label_by_place(const table *t, const column_roles *roles, ptrdiff_t *score) {
+    ptrdiff_t passed = NO_COLUMN;
+    *score = NO_COLUMN;
     for (size_t c = t->width; c-- > 1;) {
         const table_column *column = &t->columns[c];
         const char *unfit = unfit_reason(t, column);
-        if (roles->dropped[c] || (unfit && (!strcmp(unfit, "empty") || !strcmp(unfit, "times"))))
+        if (is_spoken_for(roles, c) ||
+            (unfit && (!strcmp(unfit, "empty") || !strcmp(unfit, "times"))))
             continue;
-        if (!unfit && (!after_score || is_text_column(column)) &&
+        if (!unfit && (passed == NO_COLUMN || is_text_column(column)) &&
             could_be_classes(t, c, MOST_GUESSED_NUMBERS))
             return (ptrdiff_t)c;
-        if (after_score || column->profile.fractions)
+        if (passed != NO_COLUMN || column->profile.fractions)
             break;
-        after_score = true;
+        passed = (ptrdiff_t)c;
+        *score = unfit ? NO_COLUMN : passed;
     }
-    return NO_COLUMN;
+    return *score = NO_COLUMN;
 }
 
 tempr_status choose_label(tempr_context *ctx, const table *t, bool may_guess, column_roles *roles,
                           text_list *notes) {
     const bool needless = every_file_has_label(t);
+    ptrdiff_t score;
     roles->label = label_by_name(t, roles, needless);
     if (roles->label != NO_COLUMN || needless || !may_guess)
         return note_label(ctx, t, roles->label, "because of its name", notes);
-    roles->label = label_by_place(t, roles);
+    roles->label = label_by_place(t, roles, &score);
     /* A score that follows the label was worked out from it. */
-    if (!t->named && roles->label != NO_COLUMN && (size_t)roles->label + 2 == t->width &&
-        !roles->kept[t->width - 1] && !unfit_reason(t, &t->columns[t->width - 1]))
-        roles->left_out[t->width - 1] = "a score after the label";
+    if (!t->named && score != NO_COLUMN && !roles->kept[score])
+        roles->left_out[score] = "a score after the label";
     return note_label(ctx, t, roles->label, "as the last that looks like classes", notes);
+}
+
+/* One named target or y, or else the last that can be learned, if it holds numbers. */
+static tempr_status choose_target(tempr_context *ctx, const table *t, column_roles *roles,
+                                  text_list *notes) {
+    ptrdiff_t named = NO_COLUMN, last = NO_COLUMN;
+    for (size_t c = 0; c < t->width; c++) {
+        const char *name = t->columns[c].name;
+        if (is_spoken_for(roles, c) || unfit_reason(t, &t->columns[c]))
+            continue;
+        last = is_text_column(&t->columns[c]) ? NO_COLUMN : (ptrdiff_t)c;
+        if (last != NO_COLUMN && (!strcasecmp(name, "target") || !strcasecmp(name, "label") ||
+                                  (!strcasecmp(name, "y") && !is_coordinate(t, c))))
+            named = last;
+    }
+    roles->label = named != NO_COLUMN || every_file_has_label(t) ? named : last;
+    return note_label(
+        ctx, t, roles->label,
+        named != NO_COLUMN ? "because of its name" : "as the last, which holds numbers", notes);
 }
 
 const table_file *file_without(const tempr_data *view, size_t column) {
@@ -160,8 +222,8 @@ tempr_status choose_inputs(tempr_context *ctx, const tempr_data *view, column_ro
         if ((ptrdiff_t)c == roles->label || (roles->kept[c] && !roles->dropped[c]))
             continue;
         /* A column that one class's file lacks would give that class away. */
-        roles->left_out[c] = roles->dropped[c]       ? "--drop"
-                             : roles->left_out[c]    ? roles->left_out[c]
+        roles->left_out[c] = roles->left_out[c]      ? roles->left_out[c]
+                             : roles->dropped[c]     ? "--drop"
                              : file_without(view, c) ? "not in every file"
                                                      : unfit_reason(t, column);
         if (!roles->left_out[c])
@@ -174,7 +236,7 @@ tempr_status note_left_out(tempr_context *ctx, const column_roles *roles, tempr_
     const table *t = view->table;
     text_list reasons = {0};
     for (size_t c = 0; c < t->width; c++)
-        if (roles->left_out[c] && !roles->dropped[c])
+        if (roles->left_out[c] && !is_spoken_for(roles, c))
             TRY(text_list_add_once(&ctx->scratch, &reasons, roles->left_out[c]));
     for (size_t i = 0; i < reasons.count; i++) {
         text_list titles = {0};
@@ -189,8 +251,7 @@ tempr_status note_left_out(tempr_context *ctx, const column_roles *roles, tempr_
     return TEMPR_OK;
 }
 
-/* A slip of the keyboard makes a class too. */
-static tempr_status note_lone_classes(tempr_context *ctx, tempr_data *view) {
+tempr_status note_lone_classes(tempr_context *ctx, tempr_data *view) {
     enum { LEAST_ROWS_FOR_EACH = 10 };
     const category *labels = &view->labels;
     text_list lone = {0};
@@ -213,18 +274,55 @@ static tempr_status note_lone_classes(tempr_context *ctx, tempr_data *view) {
                           row_place(ctx, view->table, source_row(view, first)));
 }
 
+/* The options were applied when the rows were read. */
+static tempr_status check_key(tempr_context *ctx, const table *t, const char *option,
+                              const char *given, const table_key *key, bool found) {
+    if (given && (!key->name || strcmp(given, key->name) != 0))
+        return FAIL(ctx, TEMPR_BAD_OPTION, "--%s must be given when the table is loaded", option);
+    return key->name && !found ? no_such_column(ctx, t, option, key->name) : TEMPR_OK;
+}
+
+/* An anomaly detector needs no label, so none is guessed; but it should not learn one either. */
+static tempr_status warn_of_label(tempr_context *ctx, const column_roles *roles, tempr_data *view) {
+    const table *t = view->table;
+    const ptrdiff_t likely = label_by_place(t, roles, &(ptrdiff_t){0});
+    return likely == NO_COLUMN || roles->kept[likely] || !is_text_column(&t->columns[likely])
+               ? TEMPR_OK
+               : text_list_addf(&ctx->scratch, &view->warnings,
+                                "Column %s is an input, but it looks like classes. If it is the "
+                                "label, name it with --label.",
+                                column_title(ctx, &t->columns[likely]));
+}
+
+static tempr_status open_classes(tempr_context *ctx, bool label_given, label_need need,
+                                 column_roles *roles, tempr_data *view) {
+    const table *t = view->table;
+    const bool optional = task_is(ctx, "anomaly");
+    TRY(check_one_label(ctx, roles));
+    if (!label_given)
+        TRY(choose_label(ctx, t, !optional, roles, &view->notes));
+    if (optional && !label_given && roles->label == NO_COLUMN && !every_file_has_label(t))
+        TRY(warn_of_label(ctx, roles, view));
+    if (roles->label != NO_COLUMN && !roles->kept[roles->label])
+        TRY(check_clean(ctx, t, &t->columns[roles->label]));
+    return view_take_rows(ctx, roles->label, optional ? MIN(need, LABELS_IF_ANY) : need, view);
+}
+
 tempr_status table_open(tempr_context *ctx, const tempr_data *data, label_need need,
                         tempr_data *view, column_roles *roles) {
     const table *t = data->table;
     bool label_given;
     TRY(view_start(ctx, data, view));
+    TRY(check_key(ctx, t, "group", ctx->options->group, &t->group, t->groups.values));
+    TRY(check_key(ctx, t, "time", ctx->options->time, &t->time, t->times));
     TRY(roles_from_options(ctx, t, true, true, roles, &label_given));
-    if (!label_given)
-        TRY(choose_label(ctx, t, true, roles, &view->notes));
-    if (roles->label != NO_COLUMN && !roles->kept[roles->label])
-        TRY(check_clean(ctx, t, &t->columns[roles->label]));
-    TRY(view_take_rows(ctx, roles->label, need, view));
-    TRY(note_lone_classes(ctx, view));
+    if (task_is(ctx, "regression")) {
+        if (!label_given)
+            TRY(choose_target(ctx, t, roles, &view->notes));
+        TRY(view_take_targets(ctx, roles, need, view));
+    } else {
+        TRY(open_classes(ctx, label_given, need, roles, view));
+    }
     TRY(choose_inputs(ctx, view, roles));
     return note_left_out(ctx, roles, view);
 }

@@ -7,6 +7,7 @@
 
 #include "base/text_map.h"
 #include "data/archive.h"
+#include "data/data.h"
 
 #define MOST_COLUMNS (1 << 18)
 /* In one column. After that, every word in it reads as CELL_OTHER_WORD. */
@@ -87,6 +88,27 @@ typedef struct {
     size_t row, line;
 } line_run;
 
+/* The column that --group or --time names. */
+typedef struct {
+    const char *name; /* as given; NULL without the option */
+    ptrdiff_t column; /* negative if there is none of that name */
+    size_t place;     /* in the file that is being read */
+} table_key;
+
+static inline bool has_key_column(const table_key *key) {
+    return key->name && key->column >= 0;
+}
+
+/* Of a date such as 01-02-03. */
+typedef enum { DAY_FIRST, MONTH_FIRST, YEAR_FIRST, DATE_ORDERS } date_order;
+typedef enum { TIME_NUMBER, TIME_DATE, TIME_RECURRING } time_kind;
+
+typedef struct {
+    double *seconds[DATE_ORDERS]; /* for each row */
+    bool ruled_out[DATE_ORDERS];
+    time_kind kind;
+} time_readings;
+
 typedef struct table {
     arena *memory;
     cell *cells;
@@ -101,6 +123,12 @@ typedef struct table {
     line_run *runs;
     size_t run_count;
     text_list notes;
+
+    table_key group, time;
+    category groups;
+    text_map group_lookup;
+    time_readings readings;
+    double *times;
 
     /* As given when loading. A command's own options come first. */
     const char *label;
@@ -121,11 +149,19 @@ tempr_status table_read(tempr_context *ctx, table *t, byte_stream *from, const c
 /* After the last file. */
 tempr_status table_finish(tempr_context *ctx, table *t);
 
+/* keys.c */
+
+/* Sets the groups and times. */
+tempr_status keys_finish(tempr_context *ctx, table *t);
+
 /* columns.c */
 
 /* Ignores letter case, spaces, hyphens and underscores if need be. Sets -1 if there is none. */
 tempr_status table_find_column(tempr_context *ctx, const table *t, const char *name,
                                ptrdiff_t *found);
+/* The same for what a user typed, which may be a column's number from 1. */
+tempr_status table_find_named(tempr_context *ctx, const table *t, const char *name,
+                              ptrdiff_t *found);
 /* For messages: "'age'", or "3" for a column with no name. Never NULL. */
 const char *column_title(tempr_context *ctx, const table_column *column);
 /* For messages: "a.csv, line 7". Never NULL. */

@@ -7,6 +7,7 @@
 #include "data/table/table.h"
 
 #define NO_COLUMN (-1)
+#define FURTHER_TARGET "--label" /* as a reason to leave a column out */
 #define MOST_NAMES_SHOWN 8
 
 static inline const cell *cells_of(const tempr_data *view, size_t row) {
@@ -28,14 +29,26 @@ bool name_ends_with(const char *name, const char *words);
 
 typedef struct column_roles {
     ptrdiff_t label;
-    bool *dropped, *kept;  /* by the options, for each column */
+    size_t *further_targets, further_count; /* of a regression, after the label */
+    bool *dropped, *kept;                   /* by the options, for each column */
     const char **left_out; /* why a column is no input; NULL for one that is, and for the label */
 } column_roles;
 
-/* Applies --label, --drop and --keep. If `strict`, the last two must name columns, and if
- * `needs_label` the first. `*label_given` is false when the label is still to be chosen. */
+/* The label, or one of a regression's targets. */
+static inline bool is_label_column(const column_roles *roles, size_t column) {
+    return (ptrdiff_t)column == roles->label ||
+           (roles->left_out[column] && strcmp(roles->left_out[column], FURTHER_TARGET) == 0);
+}
+
+/* Applies --label, --drop, --keep, --group and --time. If `strict`, --drop and --keep must name
+ * columns, and if `needs_label` --label. `*label_given` is false when it is still to be chosen. */
 tempr_status roles_from_options(tempr_context *ctx, const table *t, bool strict, bool needs_label,
                                 column_roles *roles, bool *label_given);
+/* Makes `columns` the label and the further targets. */
+void roles_set_targets(column_roles *roles, size_t *columns, size_t count);
+/* Fails if several columns were named where one label is wanted. */
+tempr_status check_one_label(tempr_context *ctx, const column_roles *roles);
+bool every_file_has_label(const table *t);
 /* By its name; and if `may_guess`, by its place and contents. */
 tempr_status choose_label(tempr_context *ctx, const table *t, bool may_guess, column_roles *roles,
                           text_list *notes);
@@ -47,9 +60,18 @@ tempr_status note_left_out(tempr_context *ctx, const column_roles *roles, tempr_
 /* A file that lacks `column` in some of the view's rows, or NULL. */
 const table_file *file_without(const tempr_data *view, size_t column);
 
-/* Everything at once, for when no model has a say. */
+/* For data_open(). */
 tempr_status table_open(tempr_context *ctx, const tempr_data *data, label_need need,
                         tempr_data *view, column_roles *roles);
+
+/* A slip of the keyboard makes a class too. */
+tempr_status note_lone_classes(tempr_context *ctx, tempr_data *view);
+
+/* targets.c */
+
+/* As view_take_rows(), for a regression. */
+tempr_status view_take_targets(tempr_context *ctx, const column_roles *roles, label_need need,
+                               tempr_data *view);
 
 /* labels.c */
 

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "data/names.h"
 #include "data/table/reader.h"
 
 #define CELL_NEVER (CELL_WORD | CELL_WORD_MASK)
@@ -75,7 +76,7 @@ static tempr_status learn_word(tempr_context *ctx, arena *passing, table *t, siz
                                slice_of_text text, cell *added) {
     char *spelling, *folded;
     TRY(cell_string(ctx, passing, text, &spelling));
-    ALLOCATE(folded, text_folded(passing, spelling));
+    ALLOCATE(folded, name_key(passing, spelling));
     const cell *alike = spelled(t, column, whole_text(folded));
     if (alike || is_among(blanks, text))
         *added = alike ? *alike : CELL_EMPTY;
@@ -111,7 +112,7 @@ tempr_status cell_of_text(tempr_context *ctx, const table *t, size_t column, con
                           cell *found) {
     const char *folded;
     float number;
-    ALLOCATE(folded, text_folded(&ctx->scratch, text));
+    ALLOCATE(folded, name_key(&ctx->scratch, text));
     const cell *known = *text ? spelled(t, column, whole_text(folded)) : &(cell){CELL_EMPTY};
     *found =
         known ? *known
