@@ -234,7 +234,7 @@ def test_columns_become_targets(frame):
     np.testing.assert_allclose(
         targets(path, *both, "--limit", 9), frame[["c", "a"]].loc[rows], 1e-7
     )
-    assert uses(path, *both) == {"a": "label", "b": "input", "c": "label", "label": "input"}
+    assert uses(path, *both) == {"a": "label", "b": "input", "c": "label", "label": "another label"}
     assert list(targets(path, *REGRESSION, "--drop", "label")) == ["c"]
     assert list(targets(saved(frame.rename(columns={"a": "target"})), *REGRESSION)) == ["target"]
     assert list(targets(f"2.5={saved(frame[['a']])}", *REGRESSION).y) == [2.5] * ROWS

@@ -1,10 +1,14 @@
 """Tables that read without complaint, yet could give a wrong model or a wrong score."""
 
+import unicodedata
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 from data_helpers import findings, saved
 from harness import refusal, tempr
+from PIL import Image
 
 ROWS = 300
 
@@ -71,3 +75,141 @@ def test_numbers_in_another_order_than_the_classes_are_refused(frame):
 def test_true_and_false_are_the_classes_one_and_zero(frame):
     model = trained(frame.assign(label=(frame.a > 0) * 1))
     assert tempr("eval", model, saved(frame.assign(label=frame.a > 0)))["accuracy"] > 0.9
+
+
+def spectra(width, rows=60):
+    return pd.DataFrame(np.random.default_rng(width).normal(size=(rows, width)).round(3))
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        range(400, 450, 10),
+        range(1, 7),
+        range(4),
+        [4000.5, 3998.6, 3996.6, 3994.7, 3992.8],
+        np.geomspace(20, 2e4, 90).round(1),
+    ],
+    ids=["wavelengths", "from one", "pandas", "falling", "octaves"],
+)
+def test_a_header_of_numbers_is_recognised(names):
+    table = spectra(len(names)).set_axis(names, axis=1)
+    for frame in table, table.assign(variety=np.resize(["a", "b"], len(table))):
+        result = tempr("inspect", saved(frame))
+        assert result["samples"] == len(frame) and "line 1" in findings(result)
+        assert [column["name"] for column in result["columns"]] == list(map(str, frame))
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        spectra(4).set_axis([7157, 672, 1956, 3845], axis=1),
+        (spectra(6) * 100 + 420).astype(int).set_axis(range(400, 460, 10), axis=1),
+        spectra(5, rows=1).set_axis(range(400, 450, 10), axis=1),
+        spectra(2),
+        spectra(1).assign(kind=np.resize([0, 1], 60)).set_axis([0, 1], axis=1),
+    ],
+    ids=["unordered", "among counts", "one row", "two columns", "two with a label"],
+)
+def test_a_line_that_may_be_a_header_of_numbers_is_asked_about(frame):
+    message = refusal("inspect", saved(frame))
+    assert "line 1" in message and "--header" in message
+    assert tempr("inspect", "t.csv", "--header", "yes")["samples"] == len(frame)
+
+
+@pytest.mark.parametrize(
+    "first", [[0, 0, 0, 0], [0, 25], [-0.9, -0.2, 0.4, 1.7], [0.5, 99.0, 0.1], [0, 1, 0.981]]
+)
+def test_an_odd_first_row_is_still_a_row(first):
+    rows = spectra(len(first)) + np.array(first) * (len(first) == 2)
+    path = saved(rows.set_axis(first, axis=1))
+    assert tempr("inspect", path)["samples"] == len(rows) + 1
+
+
+def categories(model):
+    return [i["category"] for i in tempr("inspect", model)["inputs"] if "category" in i]
+
+
+def test_hexadecimal_codes_are_words_throughout(frame):
+    code = np.resize(["1E0", "1", "1A0", "9E99", "1E1", "10", "F5"], ROWS)
+    coded = frame.assign(a=code, label=np.where(code == "1E0", "bad", "ok")).drop(columns="size")
+    model = trained(coded)
+    assert categories(model) == sorted(set(code))
+    for few in ["1E0"], ["1"], ["1E0", "1", "10"]:
+        assert tempr("eval", model, saved(coded[coded.a.isin(few)]))["accuracy"] == 1
+    assert tempr("inspect", saved(frame.assign(label=code)))["classes"] == sorted(set(code))
+
+
+def test_powers_of_ten_are_numbers_unless_the_column_has_codes(frame):
+    for cells, span in (["1e-1", "1e0", "1e2"], [0.1, 100]), (["5", "1E3", "20"], [5, 1000]):
+        assert columns(saved(frame.assign(a=np.resize(cells, ROWS))))[0]["range"] == pytest.approx(
+            span
+        )
+    mixed = saved(frame.assign(a=np.resize(["100", "1E0", "260"], ROWS)))
+    assert "line 3: '1E0'" in refusal("inspect", mixed)
+    many = pd.DataFrame({"a": [f"{i}e1" for i in range(12_000)] + ["NA"], "b": 1})
+    assert (columns(saved(many))[0]["range"], columns("t.csv")[0]["missing"]) == ([0, 119_990], 1)
+    long = frame.assign(a=np.resize(["18FEF100", "18FEF200", "18000001"], ROWS))
+    assert "first seven" in findings(tempr("inspect", saved(long)))
+
+
+SOME = np.random.default_rng(1).permutation(ROWS)
+KNOWN = SOME % 4 > 0
+
+
+@pytest.mark.parametrize(
+    "name, values, reason",
+    [
+        ("v", 45_000 + SOME / 7, "times"),
+        ("v", 37_000 + np.arange(ROWS) // 3 * 2, "times"),
+        ("created_at", 30_000 + SOME * 50, "times"),
+        ("v", (45_000 + SOME) * KNOWN, "times"),
+        ("ts", (1_600_000_000 + SOME * 99) * KNOWN, "times"),
+        ("v", np.where(KNOWN, 1.7e12 + SOME * 1e6, -1), "times"),
+        ("ts", 9e8 + SOME * 999, "times"),
+        ("v", 20230101 + SOME % 12 * 100 + SOME % 28, "times"),
+        ("v", 2_460_000.5 + SOME, "times"),
+        ("t", np.arange(ROWS) / 50, "times"),
+        ("wage", 30_000 + SOME * 70, None),
+        ("flags", KNOWN * (2**31 - 1), None),
+        ("hertz", 2e7 + SOME * 9 - 999, None),
+        ("bytes", SOME * 7_000_000, None),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_times_that_are_numbers_are_not_learned(frame, name, values, reason):
+    assert columns(saved(frame.assign(**{name: values})))[-1].get("reason") == reason
+
+
+def test_channels_near_a_spreadsheets_dates_are_learned(frame):
+    channels = frame.assign(x=45_000 + SOME / 2, z=33_000 + SOME / 2)
+    assert [column["role"] for column in columns(saved(channels))[-2:]] == ["input"] * 2
+
+
+def test_a_second_label_is_not_learned(frame):
+    flags = {"changepoint": SOME % 2, "attack_cat": frame.label, "class": SOME % 3}
+    path = saved(frame.rename(columns={"label": "anomaly"}).assign(**flags))
+    listed = tempr("inspect", path, "--label", "anomaly")["columns"]
+    assert [column.get("reason") for column in listed[-3:]] == ["another label"] * 2 + [None]
+    assert tempr("inspect", path, "--label", "anomaly", "--keep", "changepoint")["shape"] == [4]
+
+
+def test_accents_are_one_however_they_are_stored(frame):
+    joined, apart = (unicodedata.normalize(form, "été") for form in ("NFC", "NFD"))
+
+    def spelled(word):
+        season = np.where(frame.a > 0, word, "hiver")
+        return pd.DataFrame({word: season, "size": frame["size"], "label": season})
+
+    both = tempr("inspect", saved(spelled(joined)), saved(spelled(apart), "mac.csv"))
+    assert (both["classes"], both["shape"], both["columns"][0]["words"]) == (
+        ["hiver", joined],
+        [2],
+        2,
+    )
+    assert tempr("eval", trained(spelled(joined)), "mac.csv")["accuracy"] == 1
+    Path("p", apart).mkdir(parents=True), Path("p/hiver").mkdir()
+    for name in apart, "hiver":
+        Image.new("L", (8, 8)).save(f"p/{name}/1.png")
+    assert tempr("inspect", "p", f"{joined}=p/hiver")["class_samples"] == [2, 1]
+    assert tempr("inspect", "p", "--merge-labels", f"warm={joined}")["classes"] == ["hiver", "warm"]

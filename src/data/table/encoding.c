@@ -13,6 +13,7 @@ tempr_status view_encode_for(tempr_context *ctx, const tempr_model *model, const
         e->items[i] =
             (input_source){columns[i], input->category != NULL, .fill = input->fill,
                            .low = (float)model->low.items[i], .high = (float)model->high.items[i]};
+        e->items[i].is_respelled = view->table->columns[columns[i]].as_spelled;
         if (input->category)
             TRY(cell_of_text(ctx, view->table, columns[i], input->category, &e->items[i].category));
     }
@@ -32,7 +33,8 @@ void encode_row(const tempr_data *view, size_t row, float *inputs) {
     for (size_t i = 0; i < view->encoding->count; i++, source++) {
         const cell c = cells[source->column];
         if (source->is_one_hot) {
-            inputs[i] = is_category(source, c);
+            inputs[i] = is_category(
+                source, source->is_respelled ? category_at(view, row, source->column) : c);
         } else if (isfinite(cell_number(c))) {
             inputs[i] = cell_number(c);
         } else {
@@ -60,7 +62,7 @@ static tempr_status count_unseen(tempr_context *ctx, const tempr_data *view,
     const char *title = column_title(ctx, &view->table->columns[group->column]), *example = NULL;
     size_t count = 0;
     for (size_t row = 0; row < view->count; row++) {
-        const cell c = cells_of(view, row)[group->column];
+        const cell c = category_at(view, row, group->column);
         size_t i = 0;
         while (i < size && !is_category(&group[i], c))
             i++;

@@ -111,7 +111,8 @@ static bool holds_names(const survey *s, const record *r, const record_summary *
     if (!s->any_numeric)
         return stands_apart(s->layout, r);
     return (sum->misfits > 0 && sum->misfits >= sum->fits) || sum->names_label ||
-           (sum->counts_up && (s->any_fraction || sum->misfits));
+           (sum->counts_up && (s->any_fraction || sum->misfits)) ||
+           numbers_as_names(s->layout, r) == CERTAIN;
 }
 
 /* A row with the wrong number of cells is data too, if it is mostly numbers: it gets its message.
@@ -187,6 +188,9 @@ static tempr_status check_headerless(const survey *s) {
     if (has_foreign_words(s, first))
         return FAIL(s->ctx, TEMPR_BAD_DATA, "line %zu has words that its columns do not; %s",
                     first->line, remedy);
+    if (numbers_as_names(l, first) != UNLIKELY)
+        return FAIL(s->ctx, TEMPR_BAD_DATA, "line %zu has numbers unlike those below it; %s",
+                    first->line, remedy);
     if (l->body_start == 0 || is_comment(first - 1))
         return TEMPR_OK;
     const record_summary above = summarize(s, first - 1);
@@ -258,6 +262,8 @@ tempr_status settle_header(tempr_context *ctx, arena *memory, table_layout *layo
     if (layout->width > 1 && header && !*layout->names.items[layout->width - 1] &&
         ends_with_separator(layout))
         layout->names.count = --layout->width;
+    if (header && !given && summarize(&s, header).fits > layout->width / 2)
+        TRY(note_passed_over(&s, header, header + 1, "the header; --header no makes it a row"));
     TRY(note_passed_over(&s, layout->sample, header ? header : body, "a title"));
     return header ? note_passed_over(&s, header + 1, body, "part of the header") : TEMPR_OK;
 }

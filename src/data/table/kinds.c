@@ -7,9 +7,6 @@
 #define MOST_CATEGORIES 256
 /* Fewer rows than this can be all different, or count up, by chance. */
 #define LEAST_ROWS_JUDGED 10
-/* 2001 to 2039, in seconds. */
-#define FIRST_EPOCH 1e9
-#define LAST_EPOCH 2.2e9
 
 static bool is_listed(const char *text, size_t length, const char *words) {
     for (; words[1]; words = strchr(words + 1, ' '))
@@ -69,19 +66,86 @@ static bool is_mostly(size_t some_words, const table_column *column) {
            column->profile.words >= column->profile.numbers;
 }
 
-static bool holds_epochs(const column_profile *p) {
-    for (int thousands = 0; thousands < 4; thousands++)
-        if (p->low >= FIRST_EPOCH * pow(1000, thousands) &&
-            p->high <= LAST_EPOCH * pow(1000, thousands))
+/* Whether the column varies between these, but for 0 and -1, which stand for a time not known. */
+static bool lies_between(const table *t, const table_column *column, double first, double last) {
+    const column_profile *p = &column->profile;
+    size_t inside = 0;
+    bool varies = false;
+    if (p->high < first || p->high > last || p->low >= first)
+        return p->low >= first && p->high <= last;
+    for (const cell *c = t->cells + (column - t->columns); c < t->cells + t->rows * t->width;
+         c += t->width) {
+        const float value = cell_number(*c);
+        if (value < first && value != 0 && value != -1)
+            return false;
+        inside += value >= first;
+        varies |= value >= first && value < p->high;
+    }
+    return varies && (inside >= LEAST_ROWS_JUDGED || 2 * inside > p->numbers);
+}
+
+/* Few measurements stay within one of these spans. */
+static bool holds_stamps(const table *t, const table_column *column) {
+    static const double spans[][2] = {
+        {1e9, 2.2e9},       {1e12, 2.2e12}, {1e15, 2.2e15}, {1e18, 2.2e18}, /* Unix, 2001 to 2039 */
+        {2440587, 2466154},                                                 /* Julian days */
+        {730486, 745096},                                                   /* MATLAB's */
+    };
+    static const double months[] = {1e2, 1e6, 1e8};
+    for (size_t i = 0; i < COUNT_OF(spans); i++)
+        if (lies_between(t, column, spans[i][0], spans[i][1]))
+            return true;
+    /* 20240131, perhaps with the clock; but not 20 MHz. */
+    for (size_t i = 0; i < COUNT_OF(months); i++) {
+        const double month = fmod(column->profile.high / months[i], 100);
+        if (month >= 1 && month < 13 &&
+            lies_between(t, column, 197000 * months[i], 204000 * months[i]))
+            return true;
+    }
+    return false;
+}
+
+/* As the channels of a 16-bit converter do. */
+static bool has_neighbour_alike(const table *t, const table_column *column) {
+    for (const table_column *other = column - (column > t->columns);
+         other <= column + 1 && other < t->columns + t->width; other++)
+        if (other != column && other->profile.high > INT16_MAX / 2 &&
+            other->profile.high <= UINT16_MAX)
             return true;
     return false;
+}
+
+static bool holds_times(const table *t, const table_column *column) {
+    /* A spreadsheet's days since 1900. Wages and prices have such values too. */
+    enum {
+        DAY_IN_1950 = 18264,
+        DAY_IN_2000 = 36526,
+        DAY_IN_2010 = 40179,
+        DAY_IN_2035 = 49310,
+        DAY_IN_2040 = 51136
+    };
+    const column_profile *p = &column->profile;
+    const bool judged = p->numbers >= LEAST_ROWS_JUDGED && p->high > p->low;
+    const bool never_falls = p->falls < t->file_count && p->high > p->low;
+    const bool named_as_time = name_ends_with(column->name, " time epoch ts ");
+    const bool named_as_day =
+        named_as_time || strncasecmp(column->name, "date", 4) == 0 ||
+        name_ends_with(column->name,
+                       " day dt when at on start end created updated modified datum fecha ");
+    return holds_stamps(t, column) || (never_falls && named_as_time) ||
+           (never_falls && judged &&
+            name_ends_with(column->name, " t seconds millis micros elapsed uptime ")) ||
+           (named_as_time && lies_between(t, column, 1e8, 2.2e9)) ||
+           (named_as_day && lies_between(t, column, DAY_IN_1950, DAY_IN_2040)) ||
+           (judged && never_falls && lies_between(t, column, DAY_IN_2000, DAY_IN_2040)) ||
+           (judged && !has_neighbour_alike(t, column) &&
+            lies_between(t, column, DAY_IN_2010, DAY_IN_2035));
 }
 
 static const char *unfit_numbers(const table *t, const table_column *column) {
     const column_profile *p = &column->profile;
     const bool judged = p->numbers >= LEAST_ROWS_JUDGED;
-    const bool never_falls = p->falls < t->file_count && p->high > p->low;
-    if (holds_epochs(p) || (never_falls && name_ends_with(column->name, " time epoch ts ")))
+    if (holds_times(t, column))
         return "times";
     if (p->fractions || (p->low >= 0 && p->high <= 1 && p->high > p->low))
         return NULL;

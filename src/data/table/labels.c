@@ -94,7 +94,9 @@ static tempr_status class_of_new_cell(tempr_context *ctx, class_list *classes, s
 
 static tempr_status class_of_row(tempr_context *ctx, class_list *classes, size_t column, size_t row,
                                  int32_t *position) {
-    const cell c = classes->table->cells[row * classes->table->width + column];
+    const table *t = classes->table;
+    const cell *spelled = t->columns[column].as_spelled;
+    const cell c = spelled ? spelled[row] : t->cells[row * t->width + column];
     const size_t slot = (c * 0x9e3779b1u) >> 24;
     if (classes->recent[slot].position > 0 && classes->recent[slot].cell == c) {
         *position = classes->recent[slot].position - 1;

@@ -79,9 +79,7 @@ static const char *take_digits(const char *at, uint64_t *value) {
     return at;
 }
 
-/* Where the number at `start` ends, or NULL. */
-/* No program pads a mantissa with zeros, so 01E0 is hexadecimal. */
-static bool is_padded_code(const char *at) {
+bool is_padded_code(const char *at) {
     if (at[0] != '0' || !is_digit(at[1]))
         return false;
     while (is_digit(*at))
@@ -89,6 +87,7 @@ static bool is_padded_code(const char *at) {
     return (*at == 'e' || *at == 'E') && is_digit(at[1]);
 }
 
+/* Where the number at `start` ends, or NULL. */
 static const char *scan_number(const number_style *style, int mark, const char *start,
                                float *value) {
     if (is_padded_code(start))
@@ -172,7 +171,8 @@ convert_padded(const number_style *style, const cell_cursor *c, const char *star
     const char *after =
         scan_number(style, style->mark == c->separator && !quoted ? NO_MARK : style->mark,
                     start + quoted, &number);
-    if (!after || (quoted && *after++ != '"') || (*after != c->separator && after != c->end))
+    if (!after || could_be_code((slice_of_text){start + quoted, after}) ||
+        (quoted && *after++ != '"') || (*after != c->separator && after != c->end))
         return NULL;
     *value = number_cell(number);
     return after;

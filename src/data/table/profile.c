@@ -100,6 +100,7 @@ static tempr_status profile_table(tempr_context *ctx, table *t) {
 
 tempr_status table_finish(tempr_context *ctx, table *t) {
     const tempr_options *o = ctx->options;
+    TRY(settle_codes(ctx, t));
     TRY(profile_table(ctx, t));
     TRY(keys_finish(ctx, t));
     TRY(text_list_copy(t->memory, &t->drop, &o->drop));

@@ -54,6 +54,9 @@ static bool known_cell(const reading *r, size_t column, slice_of_text text, cell
     const bool known = find_word(r->table, column, text, found);
     if (*found != CELL_OTHER_WORD || !parse_cell_number(&r->layout.numbers, text, &number))
         return known;
+    /* So many different ones are numbers, and must not use up the column's words. */
+    if (!known && r->table->columns[column].spellings < MOST_WORDS / 2 && could_be_code(text))
+        return false;
     *found = number_cell(number);
     return true;
 }
@@ -317,8 +320,7 @@ tempr_status table_read(tempr_context *ctx, table *t, byte_stream *from, const c
         APPEND(t->memory, t->words, t->word_count, ((word){"", 0, NAN}));
     ALLOCATE(file.path, arena_printf(t->memory, "%s", path));
     if (label)
-        TRY(text_as_utf8(ctx, t->memory, (slice_of_text){label, strchr(label, 0)},
-                         (char **)&file.label));
+        TRY(text_as_utf8(ctx, t->memory, whole_text(label), (char **)&file.label));
     APPEND(t->memory, t->files, t->file_count, file);
     const tempr_status status = read_file(ctx, &r, from, path);
     window_close(&r.window);

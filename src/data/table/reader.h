@@ -20,13 +20,17 @@ static inline size_t text_length(slice_of_text text) {
     return (size_t)(text.end - text.start);
 }
 
+static inline slice_of_text whole_text(const char *text) {
+    return (slice_of_text){text, text + strlen(text)};
+}
+
 /* Both ignore the case of ASCII letters. */
 static inline bool same_text(slice_of_text a, slice_of_text b) {
     return text_length(a) == text_length(b) && strncasecmp(a.start, b.start, text_length(a)) == 0;
 }
 
 static inline bool is_text(slice_of_text text, const char *wanted) {
-    return same_text(text, (slice_of_text){wanted, wanted + strlen(wanted)});
+    return same_text(text, whole_text(wanted));
 }
 
 /* window.c: the part of a file that is in memory. */
@@ -101,7 +105,9 @@ typedef struct {
 
 /* A whole cell as the nearest float32: also with thousands, a minus in any form, or infinite. */
 bool parse_cell_number(const number_style *style, slice_of_text text, float *value);
-/* The same as the nearest double, if it is finite. */
+/* No program pads a mantissa with zeros, so 01E0 is hexadecimal. */
+bool is_padded_code(const char *at);
+/* As parse_cell_number(), but the nearest double, if it is finite. */
 bool parse_cell_double(const number_style *style, slice_of_text text, double *value);
 /* Fills `row` from the cursor for as long as cells are plain numbers, and returns how many. */
 size_t take_plain_numbers(const number_style *style, cell_cursor *c, const uint32_t *columns,
@@ -124,6 +130,19 @@ typedef struct {
 tempr_status settle_dialect(tempr_context *ctx, arena *memory, const text_window *w,
                             table_layout *layout);
 tempr_status settle_header(tempr_context *ctx, arena *memory, table_layout *layout);
+
+/* numbered_header.c */
+
+typedef enum { UNLIKELY, POSSIBLE, CERTAIN } likelihood;
+
+/* Whether a record of the sample, which holds numbers, names the columns below it. */
+likelihood numbers_as_names(const table_layout *l, const record *r);
+
+/* codes.c */
+
+/* Digits around an E. */
+bool could_be_code(slice_of_text text);
+bool is_hexadecimal(const char *text);
 
 /* columns.c */
 

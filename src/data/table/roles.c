@@ -208,6 +208,17 @@ static tempr_status choose_target(tempr_context *ctx, const table *t, column_rol
         named != NO_COLUMN ? "because of its name" : "as the last, which holds numbers", notes);
 }
 
+/* Such as SKAB's changepoint beside its anomaly. Whoever wrote it knew the answer. A column named
+ * class is as often a ticket's or a product's. */
+static bool is_another_label(const table *t, size_t c) {
+    const char *name = t->columns[c].name;
+    return (name_ends_with(name, " label labels ") ||
+            fnmatch("?(is[-_ ])@(target|anomaly|change?([-_ ])point|attack?([-_ "
+                    "]@(cat|category|type|name)))",
+                    name, FNM_CASEFOLD | FNM_EXTMATCH) == 0) &&
+           could_be_classes(t, c, MOST_GUESSED_NUMBERS);
+}
+
 const table_file *file_without(const tempr_data *view, size_t column) {
     for (size_t row = 0; view->table->columns[column].profile.absent && row < view->count; row++)
         if (cells_of(view, row)[column] == CELL_ABSENT)
@@ -222,10 +233,11 @@ tempr_status choose_inputs(tempr_context *ctx, const tempr_data *view, column_ro
         if ((ptrdiff_t)c == roles->label || (roles->kept[c] && !roles->dropped[c]))
             continue;
         /* A column that one class's file lacks would give that class away. */
-        roles->left_out[c] = roles->left_out[c]      ? roles->left_out[c]
-                             : roles->dropped[c]     ? "--drop"
-                             : file_without(view, c) ? "not in every file"
-                                                     : unfit_reason(t, column);
+        roles->left_out[c] = roles->left_out[c]       ? roles->left_out[c]
+                             : roles->dropped[c]      ? "--drop"
+                             : file_without(view, c)  ? "not in every file"
+                             : is_another_label(t, c) ? "another label"
+                                                      : unfit_reason(t, column);
         if (!roles->left_out[c])
             TRY(check_clean(ctx, t, column));
     }
@@ -272,6 +284,22 @@ tempr_status note_lone_classes(tempr_context *ctx, tempr_data *view) {
                           text_list_join(&ctx->scratch, &lone, MOST_NAMES_SHOWN),
                           lone.count > 1 ? "each label" : "labels",
                           row_place(ctx, view->table, source_row(view, first)));
+}
+
+/* A cell of only digits is a number, even among words. */
+static tempr_status warn_of_long_codes(tempr_context *ctx, const column_roles *roles,
+                                       tempr_data *view) {
+    const table *t = view->table;
+    text_list titles = {0};
+    for (size_t c = 0; c < t->width; c++)
+        if (!roles->left_out[c] && is_text_column(&t->columns[c]) &&
+            t->columns[c].profile.high > 0x1p24f)
+            TRY(text_list_add(&ctx->scratch, &titles, column_title(ctx, &t->columns[c])));
+    return titles.count ? text_list_addf(&ctx->scratch, &view->warnings,
+                                         "In %s, categories of only digits are told apart by their "
+                                         "first seven. If more matter, put a letter before each.",
+                                         text_list_join(&ctx->scratch, &titles, MOST_NAMES_SHOWN))
+                        : TEMPR_OK;
 }
 
 /* The options were applied when the rows were read. */
@@ -324,5 +352,6 @@ tempr_status table_open(tempr_context *ctx, const tempr_data *data, label_need n
         TRY(open_classes(ctx, label_given, need, roles, view));
     }
     TRY(choose_inputs(ctx, view, roles));
+    TRY(warn_of_long_codes(ctx, roles, view));
     return note_left_out(ctx, roles, view);
 }

@@ -53,6 +53,7 @@ typedef struct {
     const char *text; /* as first spelled */
     size_t row;       /* where that was */
     float truth;      /* 1 for true or yes, 0 for false or no, else NaN */
+    bool is_code;     /* such as 1E0, which may be a number */
 } word;
 
 typedef struct {
@@ -69,7 +70,9 @@ typedef struct {
     size_t distinct_words; /* those that do not mean "missing" */
     const word *sample;    /* set once the table is whole: the first of them */
     uint32_t first_word;
-    size_t truths, addresses, times, quantities; /* distinct words of each form */
+    size_t truths, addresses, times, quantities, hexadecimals,
+        codes;        /* distinct words of each form */
+    cell *as_spelled; /* by row, if it has no words but codes, and those were taken as numbers */
     column_profile profile;
 } table_column;
 
@@ -148,6 +151,10 @@ tempr_status table_read(tempr_context *ctx, table *t, byte_stream *from, const c
 
 /* After the last file. */
 tempr_status table_finish(tempr_context *ctx, table *t);
+
+/* codes.c */
+
+tempr_status settle_codes(tempr_context *ctx, table *t);
 
 /* keys.c */
 

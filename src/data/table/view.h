@@ -14,6 +14,12 @@ static inline const cell *cells_of(const tempr_data *view, size_t row) {
     return (const cell *)view->samples + row * view->table->width;
 }
 
+/* As a category or a class, 1E0 is itself and not 1. */
+static inline cell category_at(const tempr_data *view, size_t row, size_t column) {
+    const cell *spelled = view->table->columns[column].as_spelled;
+    return spelled ? spelled[source_row(view, row)] : cells_of(view, row)[column];
+}
+
 /* kinds.c: what a column is, from its name and profile. */
 
 /* Its cells are categories. Yes and no, or true and false, count as 1 and 0. */
@@ -86,7 +92,7 @@ bool could_be_classes(const table *t, size_t column, size_t most);
 
 typedef struct {
     uint32_t column;
-    bool is_one_hot;
+    bool is_one_hot, is_respelled;
     cell category;
     float fill, low, high; /* for missing and infinite cells */
 } input_source;

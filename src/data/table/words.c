@@ -33,10 +33,6 @@ static const cell *spelled(const table *t, size_t column, slice_of_text text) {
     return text_map_find(&t->lookup, (int32_t)column, text.start, text_length(text));
 }
 
-static slice_of_text whole_text(const char *text) {
-    return (slice_of_text){text, text + strlen(text)};
-}
-
 bool find_word(const table *t, size_t column, slice_of_text text, cell *found) {
     const bool is_full =
         has_too_many_spellings(&t->columns[column]) || t->word_count >= CELL_WORD_MASK;
@@ -52,15 +48,18 @@ static tempr_status new_word(table *t, table_column *column, const char *text, c
     word w = {NULL, t->rows, is_among(truths, all) ? 1 : is_among(untruths, all) ? 0 : NAN};
     ALLOCATE(w.text, arena_printf(t->memory, "%s", text));
     *added = (is_among(vacancies, all) ? CELL_MISSING : CELL_WORD) | (cell)t->word_count;
-    if (!is_missing_cell(*added)) {
-        column->first_word =
-            column->distinct_words++ ? column->first_word : (uint32_t)t->word_count;
-        column->truths += !isnan(w.truth);
-    }
-    if (!is_missing_cell(*added) && column->distinct_words <= WORDS_JUDGED) {
+    w.is_code = could_be_code(all) && !is_padded_code(text);
+    const bool is_plain = !is_missing_cell(*added) && !w.is_code;
+    if ((is_plain || (w.is_code && !column->codes)) && !column->distinct_words)
+        column->first_word = (uint32_t)t->word_count;
+    column->codes += w.is_code;
+    column->distinct_words += is_plain;
+    column->truths += !isnan(w.truth);
+    if (is_plain && column->distinct_words <= WORDS_JUDGED) {
         column->addresses += looks_like_address(text);
         column->times += looks_like_time(text);
         column->quantities += looks_like_quantity(text);
+        column->hexadecimals += is_hexadecimal(text);
     }
     APPEND(t->memory, t->words, t->word_count, w);
     return TEMPR_OK;
@@ -114,10 +113,11 @@ tempr_status cell_of_text(tempr_context *ctx, const table *t, size_t column, con
     float number;
     ALLOCATE(folded, name_key(&ctx->scratch, text));
     const cell *known = *text ? spelled(t, column, whole_text(folded)) : &(cell){CELL_EMPTY};
-    *found =
-        known ? *known
-        : parse_cell_number(&(number_style){'.', false, ctx->c_locale}, whole_text(text), &number)
-            ? number_cell(number)
-            : CELL_NEVER;
+    *found = known ? *known
+             : !could_be_code(whole_text(text)) &&
+                     parse_cell_number(&(number_style){'.', false, ctx->c_locale}, whole_text(text),
+                                       &number)
+                 ? number_cell(number)
+                 : CELL_NEVER;
     return TEMPR_OK;
 }
