@@ -14,8 +14,8 @@ def chain(shape, *body, batch=None):
     )
 
 
-def joined(shape, function):
-    x = keras.Input(shape)
+def joined(shape, function, batch=None):
+    x = keras.Input(shape, batch)
     return keras.Model(x, nn.Dense(CLASSES, activation="softmax")(function(x)))
 
 
@@ -41,6 +41,16 @@ def temporal(x):
     y = nn.Conv1D(8, 3, padding="causal", dilation_rate=2, activation="relu")(x)
     y = nn.Maximum()([y, nn.SeparableConv1D(8, 3, padding="same", activation="tanh")(y)])
     return nn.Concatenate()([nn.GlobalMaxPooling1D()(y), nn.GlobalAveragePooling1D()(y)])
+
+
+def attention(x):
+    x = x + nn.MultiHeadAttention(2, 3)(x, x, use_causal_mask=True)
+    return nn.Flatten()(nn.GroupNormalization(2)(nn.Attention()([x, nn.Dense(8)(x)])))
+
+
+def encoder(x):
+    x = nn.LayerNormalization()(x + nn.MultiHeadAttention(2, 4)(x, x))
+    return nn.UnitNormalization()(nn.GlobalAveragePooling1D()(x))
 
 
 NETWORKS = {
@@ -103,7 +113,20 @@ NETWORKS = {
         nn.Flatten(),
     ),
     "both_ways": lambda: chain((7, 5), nn.Conv1D(6, 2), nn.Bidirectional(nn.LSTM(8))),
-    "odd_loop": lambda: chain((4, 5), nn.GRU(6, recurrent_activation="hard_sigmoid")),
+    "dropout": lambda: chain(
+        (4, 5),
+        nn.LSTM(6, dropout=0.2, recurrent_dropout=0.2, return_sequences=True),
+        nn.GRU(7, reset_after=False, go_backwards=True, return_sequences=True),
+        nn.GRU(5, recurrent_dropout=0.2),
+    ),
+    "masked": lambda: chain(
+        (4, 5),
+        nn.Masking(),
+        nn.GRU(6, recurrent_activation="hard_sigmoid", return_sequences=True),
+        nn.LSTM(5, "relu6"),
+    ),
+    "attention": lambda: joined((5, 8), attention),
+    "encoder": lambda: joined((5, 8), encoder, batch=1),
     "unrolled": lambda: chain((4, 5), nn.SimpleRNN(8, unroll=True)),
 }
 
@@ -139,7 +162,7 @@ STREAMS = {
     ),
     "stateful": lambda: chain((2, 6), nn.LSTM(7, stateful=True), batch=1),
 }
-LOOPS = "lstm", "gru", "both_ways", "odd_loop"
+LOOPS = "lstm", "gru", "both_ways", "dropout", "masked"
 
 
 def heads():
@@ -151,6 +174,8 @@ def build(name):
     keras.utils.set_random_seed(0)
     model = (NETWORKS | STREAMS | {"heads": heads})[name]()
     x = np.random.default_rng(0).normal(size=(200, *model.input_shape[1:])).astype(np.float32)
+    if name == "masked":
+        x[np.random.default_rng(1).random(x.shape[:2]) < 0.3] = 0
     for weight in model.trainable_weights:  # Biases start at zero, which hides a wrong one.
         if len(weight.shape) == 1 or "bias" in weight.name:
             weight.assign_add(keras.random.uniform(weight.shape, -0.2, 0.2))

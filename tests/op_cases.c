@@ -173,6 +173,16 @@ static tempr_status draft_binary(draft *d) {
     return TEMPR_OK;
 }
 
+static tempr_status draft_matmul(draft *d) {
+    const int32_t count = between(d, 1, 3), depth = between(d, 1, 9);
+    const shape sides[] = {{3, {count, between(d, 1, 7), depth}},
+                           {3, {count, depth, some_channels(d)}}};
+    for (int side = 0; side < 2; side++)
+        TRY((between(d, 0, 3) ? add_input : add_constant)(d, sides[side],
+                                                          d->int8 ? some_format(d) : d->in));
+    return TEMPR_OK;
+}
+
 static tempr_status draft_concat(draft *d) {
     shape of = some_shape(d, between(d, 1, 4));
     d->node.axis = between(d, 0, of.rank - 1);
@@ -241,6 +251,7 @@ tempr_status make_case(tempr_context *ctx, const op *kind, bool int8, rng *rando
          : kind == &op_dense                                ? draft_dense
          : kind == &op_max_pool || kind == &op_average_pool ? draft_pool
          : kind == &op_recurrent                            ? draft_recurrent
+         : kind == &op_matmul                               ? draft_matmul
          : kind == &op_concat                               ? draft_concat
          : kind == &op_batch_norm                           ? draft_batch_norm
          : kind->inputs == 2                                ? draft_binary

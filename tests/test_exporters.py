@@ -8,6 +8,7 @@ import onnx
 import onnxruntime
 import pytest
 import torch
+from data_helpers import findings
 from harness import (
     assert_saved_and_exported,
     onnx_runtime_outputs,
@@ -46,7 +47,19 @@ class Around(nn.Module):
         return self.last(x.reshape(x.size(0), -1))
 
 
+class Attending(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.encoder = nn.TransformerEncoderLayer(6, 2, 8, batch_first=True)
+        self.mixing = nn.Parameter(torch.randn(4, 7, 7) / 3)
+
+    def forward(self, x):
+        x = (self.mixing @ x).masked_fill(torch.ones(7, 6).triu(3).bool(), 0.5)
+        return self.encoder(x.flatten(1, 2))
+
+
 MIDDLES = {
+    "attention": Attending,
     "arithmetic": lambda: lambda x: (1 - x) / (2 + x.abs()) - (x - 0.3) / 7 + (-x),
     "leaks": lambda: lambda x: f.leaky_relu(x, 0.2) + f.elu(x, 0.7),
     "gates": lambda: lambda x: f.hardswish(x) + f.hardsigmoid(x) + f.silu(x),
@@ -334,3 +347,79 @@ def test_scikit_learns_label_tail():
     labels, maps = onnxruntime.InferenceSession(model).run(None, {"float_input": x})
     np.testing.assert_allclose(predict_raw(model, x), [list(m.values()) for m in maps], atol=1e-5)
     assert tempr("predict", model, "raw_in.npy")["predictions"] == [str(label) for label in labels]
+
+
+def save_text(text):
+    imports = '<ir_version: 9, opset_import: ["": 17, "ai.onnx.ml": 1]>'
+    onnx.save(onnx.parser.parse_model(imports + text), "model.onnx")
+    return "model.onnx"
+
+
+def test_the_zipped_probabilities_win_over_what_the_label_is_chosen_from():
+    model = save_text("""
+        m (float[N, 3] x) => (int64[1, N] label, seq(map(int64, float)) zipped)
+        <int64[3] classes = {3, 5, 8}> {
+            at = ArgMax<axis = 1>(x)
+            label = ai.onnx.ml.ArrayFeatureExtractor(classes, at)
+            p = Softmax(x)
+            zipped = ai.onnx.ml.ZipMap<classlabels_int64s = [3, 5, 8]>(p)
+        }""")
+    x = np.random.default_rng(0).normal(size=(9, 3)).astype(np.float32)
+    labels, maps = onnxruntime.InferenceSession(model).run(None, {"x": x})
+    np.testing.assert_allclose(predict_raw(model, x), [list(m.values()) for m in maps], atol=1e-6)
+    assert tempr("predict", model, "raw_in.npy")["predictions"] == list(map(str, labels.flat))
+
+
+def counted_loop(limit, watched="next"):
+    """No recurrent layer: its step depends on the counter, and its condition stops it early."""
+    return save_text(f"""
+        m (float[N, 3] x) => (float[N, 3] y)
+        <int64 most = {{100000}}, bool yes = {{1}}, float one = {{1}}, float limit = {{{limit}}},
+         int64[1] first = {{0}}> {{
+            last, all = Loop(most, yes, x) <body = step (int64 i, bool on, float[N, 3] h)
+                    => (bool more, float[N, 3] new, float[N, 3] row) {{
+                count = Cast<to = 1>(i)
+                next = Add(count, one)
+                row = Mul(h, next)
+                sum = Add(row, x)
+                new = Tanh(sum)
+                peak = ReduceMax<keepdims = 0>(new)
+                more = Less({watched}, limit)
+            }}>
+            total = ReduceSum<keepdims = 0>(all, first)
+            y = Sub(total, last)
+        }}""")
+
+
+def test_any_loop_of_fixed_length_is_unrolled():
+    x = np.random.default_rng(0).normal(size=(9, 3)).astype(np.float32)
+    got = predict_raw(counted_loop(20), x)
+    np.testing.assert_allclose(got, onnx_runtime_outputs("model.onnx", x), 1e-5, 1e-4)
+    probe("mutate-model", "model.onnx", "mutant", 300)
+    assert "too long to unroll" in refusal("inspect", counted_loop(9999))
+    assert "a fixed number of steps" in refusal("inspect", counted_loop(20, "peak"))
+
+
+class Label(nn.Module):
+    def forward(self, x):
+        return x.argmax(1).int()
+
+
+def test_float16_with_a_final_arg_max():
+    torch.manual_seed(0)
+    model, x = (
+        nn.Sequential(nn.Linear(6, 9), nn.Tanh(), nn.Linear(9, 4)).half(),
+        torch.randn(30, 6).half(),
+    )
+    torch.onnx.export(nn.Sequential(model, Label()), (x[:1],), "model.onnx", dynamo=False)
+    assert_close(predict_raw("model.onnx", x.float().numpy()), model(x).float(), 2e-3)
+    result = tempr("predict", "model.onnx", "raw_in.npy")
+    assert list(map(int, result["predictions"])) == list(
+        onnx_runtime_outputs("model.onnx", x.numpy()).flat
+    )
+    assert "ArgMax is left out" in findings(result) and "runs it in float32" in findings(result)
+
+
+def test_an_embedding_is_refused_with_advice():
+    torch.onnx.export(nn.Embedding(9, 4), (torch.zeros(1, 5).long(),), "model.onnx", dynamo=False)
+    assert "the layers after the lookup" in refusal("inspect", "model.onnx")

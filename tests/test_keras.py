@@ -21,8 +21,8 @@ from litert_oracle import litert_outputs
 PLAIN = "mlp", "cnn", "impulse", "mobile", "normalised"
 # TFLM lacks an operator of these, or misreads the shapes that a symbolic batch leaves open.
 BEYOND_TFLM = "separable", "decoder", "temporal", "activations", "unrolled"
-LOOPS = "lstm", "gru", "both_ways"
-ALL = *PLAIN, *BEYOND_TFLM, *LOOPS
+LOOPS = "lstm", "gru", "both_ways", "dropout", "masked"
+ALL = *PLAIN, *BEYOND_TFLM, *LOOPS, "attention"
 
 
 def exported(name, form):
@@ -83,6 +83,19 @@ def test_int8_is_exact(name):
     assert np.corrcoef(ours, theirs)[0, 1] > 0.8
 
 
+def test_int8_attention_is_exact():
+    pytest.importorskip("tflite_micro")
+    from tflm_oracle import tflm_outputs
+
+    model = exported("encoder", "int8")
+    x = seeded_inputs(model, 40)
+    got = predict_raw(model, x)
+    np.testing.assert_array_equal(got, tflm_outputs(model, x))
+    np.testing.assert_allclose(assert_saved_and_exported(model, x, got), got, atol=5)
+    ours, theirs = gradient_of(model).flatten(), references(model)[1]["gradient"].flatten()
+    assert np.corrcoef(ours, theirs)[0, 1] > 0.8
+
+
 @pytest.mark.parametrize("form", ["uint8", "float_int8"])
 def test_other_types_around_an_int8_core(form):
     pytest.importorskip("tflite_micro")
@@ -138,9 +151,15 @@ def test_a_loop_keeps_one_copy_of_its_weights():
         assert found[:2] == [("gru", (5 + 24) * 72 + 96), ("rnn", (24 + 9) * 9 + 9)]
 
 
-def test_a_loop_that_is_no_known_layer_is_refused():
+def test_only_a_loop_that_is_no_known_layer_is_unrolled():
     for form in "float32", "onnx":
-        assert "unroll=True" in refusal("inspect", exported("odd_loop", form))
+        layers = tempr("inspect", exported("dropout", form))["layers"]
+        found = [layer["operator"] for layer in layers if layer["macs"]]
+        assert found == ["lstm", "gru", "gru", "dense"]
+        for name in "dropout", "masked":
+            model = exported(name, form)
+            notes = findings(tempr("eval", model, model.with_suffix(".npz")))
+            assert ("was unrolled" in notes) == (name == "masked")
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from harness import assert_saved_and_exported, predict_raw, seeded_inputs
+from data_helpers import findings
+from harness import assert_saved_and_exported, predict_raw, refusal, seeded_inputs, tempr
 from litert_oracle import litert_outputs
 from tflite_cases import INT8_CASES, Model, lstm, unary
 
@@ -26,7 +27,8 @@ def logarithm(m):
 
 def select(m):
     x = m.input(8, 33)
-    above = m.op("GREATER", [x, m.constant((1,), (0.01, 0))], (8, 33), dtype="bool")
+    kind = m.random.choice(["GREATER", "LESS_EQUAL", "NOT_EQUAL"])
+    above = m.op(kind, [x, m.constant((1,), (0.01, 0))], (8, 33), dtype="bool")
     form = m.any_format()
     branches = [m.op(name, [x], (8, 33), form=form) for name in ("ABS", "EXP")]
     m.op("SELECT_V2", [above, *branches], (8, 33), form=form)
@@ -85,3 +87,59 @@ def test_the_fused_lstm_with_dynamic_range(asymmetric):
     np.testing.assert_allclose(
         assert_saved_and_exported("case.tflite", x, got, 0.02), got, atol=0.03
     )
+
+
+def test_comparisons_and_logic():
+    m = Model(0, int8=False)
+    x, limit = m.input(40), m.tensor((1,), data=[1])
+    total = m.op("ABS", [x], (40,))
+    tests = "LESS", "LESS_EQUAL", "EQUAL", "NOT_EQUAL", "GREATER_EQUAL", "GREATER"
+    truths = [m.op(name, [x, limit], (40,), dtype="bool") for name in tests]
+    stored = m.tensor((40,), dtype="bool", data=np.arange(40) % 3 == 0)
+    truths += [
+        m.op(name, [truths[0], stored], (40,), dtype="bool")
+        for name in ("LOGICAL_AND", "LOGICAL_OR")
+    ]
+    truths += [
+        m.op("LOGICAL_NOT", [truths[0]], (40,), dtype="bool"),
+        m.op("CAST", [x], (40,), dtype="bool"),
+    ]
+    for truth in truths:  # Each becomes one bit of the result.
+        doubled = m.op("ADD", [total, total], (40,), "Add")
+        total = m.op("ADD", [doubled, m.op("CAST", [truth], (40,))], (40,), "Add")
+    x = m.random.integers(-1, 3, (9, 40)).astype(np.float32)
+    got = predict_raw(m.save("case.tflite"), x)
+    np.testing.assert_array_equal(got, litert_outputs("case.tflite", x))
+    np.testing.assert_array_equal(assert_saved_and_exported("case.tflite", x, got), got)
+
+
+def test_a_final_arg_max_is_left_out():
+    for shape in (7,), (3, 7):
+        m = Model(0, int8=True)
+        scores = m.op("ABS", [m.input(*shape)], shape)
+        label = m.op(
+            "ARG_MAX", [scores, m.integers(-1)], shape[:-1], "ArgMax", dtype="int32", outputType=2
+        )
+        m.op("CAST", [label], shape[:-1], dtype="int64")
+        m.save(f"{len(shape)}.tflite")
+    np.save("x", x := seeded_inputs("1.tflite", 30))
+    result = tempr("predict", "1.tflite", "x.npy")
+    assert list(map(int, result["predictions"])) == list(litert_outputs("1.tflite", x).flatten())
+    assert "ArgMax is left out" in findings(result)
+    assert "export the model without it" in refusal("inspect", "2.tflite")
+
+
+def test_float16_activations_run_in_float32():
+    m = Model(0, int8=False)
+    half = m.op("CAST", [m.input(9)], (9,), dtype="float16")
+    m.op("CAST", [m.op("TANH", [half], (9,), dtype="float16")], (9,))
+    np.save("x", x := seeded_inputs(m.save("case.tflite"), 5))
+    assert "runs it in float32" in findings(tempr("predict", "case.tflite", "x.npy", "-o", "y.npy"))
+    np.testing.assert_allclose(np.load("y.npy"), np.tanh(x), atol=1e-6)
+
+
+def test_an_embedding_is_refused_with_advice():
+    m = Model(0, int8=False)
+    tokens = m.op("CAST", [m.input(5)], (5,), dtype="int32")
+    m.op("GATHER", [m.constant((10, 3)), tokens], (5, 3), "Gather")
+    assert "the layers after the lookup" in refusal("inspect", m.save("case.tflite"))

@@ -18,6 +18,8 @@ DOCS = (TESTS.parent / "docs" / "models.md").read_text()
 TABLE = [line.split("|")[1:3] for line in DOCS.splitlines() if line.startswith("| ")]
 LISTED = {name for _, cell in TABLE for name in re.findall(r"`([A-Z]\w+)`", cell)}
 FOLDED = {name for row, cell in TABLE if "Folded" in row for name in re.findall(r"`(\w+)`", cell)}
+# Their data or result is not float, as a model's ports must be.
+FOLDED |= {"Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual", "And", "Or", "Not", "Where"}
 PORT_TYPES = np.float32, np.int8, np.uint8
 CONSTANT_TYPES = (*PORT_TYPES, np.int32, np.int64, np.bool_)
 QUANTIZING = "QuantizeLinear", "DequantizeLinear", "QLinearConv", "QLinearMatMul"
@@ -30,7 +32,8 @@ UNLISTED_FORMS = {
     r"resize_.*(crop|symmetric)": "coordinate transformation",
     r"mod_float_edge_cases": "infinite or not a number",
     r"batchnorm_.*training": "training mode",
-    r"matmul_(3d|4d|bcast|1d_|4d_1d)|qlinearmatmul_3D": "weights do not have 2 axes",
+    r"matmul_(1d_|4d_1d)": "weights do not have 2 axes|by a vector",
+    r"reversesequence": "differ in length",
     r"quantizelinear_(axis|blocked)": "single scale|in blocks",
     r"pow(_example|_bcast_array|_types.*)?$": "more than one exponent",
 }
@@ -110,5 +113,6 @@ def test_every_listed_operator_passes():
                 failed[case.name] = result
     print(f"{len(cases)} cases: {len(passed)} outputs pass, {len(unlisted)} are of unlisted forms")
     assert not failed, "\n".join(f"{name}: {why.strip()}" for name, why in failed.items())
-    assert {case.model.graph.node[0].op_type for case in cases} == set(passed)
+    # No case of ReverseSequence has equal lengths. Keras's exports do.
+    assert {case.model.graph.node[0].op_type for case in cases} == {*passed, "ReverseSequence"}
     assert len(set(passed)) > 70

@@ -339,7 +339,31 @@ def float_math(m):
 UNIT = {"strideH": 1, "strideW": 1, "dilationHFactor": 1, "dilationWFactor": 1}
 PROBABILITY = 1 / 256, -128
 
+
+def matmul(m):
+    """Computed operands, either perhaps transposed, and then a stored one that is broadcast."""
+    x = m.input(2, 5, 5)
+    flips = {"adjX": bool(m.random.integers(2)), "adjY": bool(m.random.integers(2))}
+    x = m.op(
+        "BATCH_MATMUL",
+        [x, m.op("ABS", [x], (2, 5, 5))],
+        (2, 5, 5),
+        "BatchMatMul",
+        (0.9, 3),
+        **flips,
+    )
+    m.op(
+        "BATCH_MATMUL",
+        [x, m.constant((1, 1, 5, 3), (0.004, 0))],
+        (2, 5, 3),
+        "BatchMatMul",
+        (0.8, -5),
+    )
+
+
 CASES = {
+    "matmul": matmul,
+    "unit_length": lambda m: unary(m, "L2_NORMALIZATION", (1 / 128, 0), "L2Norm"),
     "conv": conv,
     "conv_grouped": lambda m: conv(m, groups=2),
     "depthwise": depthwise,

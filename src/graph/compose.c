@@ -247,3 +247,32 @@ tempr_status compose_transposed_conv(composer c, node conv, number_format format
     conv.inputs[0] = *c.value;
     return graph_add(c.ctx, c.graph, conv, format, c.value);
 }
+
+/* Repeats the value along the axes in `leading`, and makes one axis of those. */
+static tempr_status stack_matrices(composer c, const shape *leading) {
+    shape of = composed(c).shape;
+    of = shape_extended(&of, leading->rank + 2);
+    TRY(graph_reshape(c.ctx, c.graph, c.value, of));
+    for (int i = 0; i < leading->rank; i++)
+        TRY(compose_tile(c, i, leading->dims[i] / of.dims[i]));
+    return graph_reshape(
+        c.ctx, c.graph, c.value,
+        (shape){3, {(int32_t)shape_count(leading), of.dims[leading->rank], shape_last(&of)}});
+}
+
+tempr_status compose_matmul(composer c, int other, number_format format) {
+    const shape a = composed(c).shape, b = c.graph->tensors[other].shape;
+    shape out = a, others = b;
+    if (a.rank < 2 || b.rank < 2)
+        return FAIL(c.ctx, TEMPR_UNSUPPORTED, "it multiplies by a vector, not a matrix");
+    out.rank -= 2, others.rank -= 2;
+    if (!shape_broadcast(&out, &others) || !shape_is_valid(&out))
+        return FAIL(c.ctx, TEMPR_BAD_MODEL, "shapes %s and %s do not match", shape_text(&a).text,
+                    shape_text(&b).text);
+    TRY(stack_matrices(c, &out));
+    TRY(stack_matrices(composer_on(c, &other), &out));
+    TRY(graph_add(c.ctx, c.graph, (node){&op_matmul, {*c.value, other}, 2}, format, c.value));
+    out.dims[out.rank++] = a.dims[a.rank - 2];
+    out.dims[out.rank++] = shape_last(&b);
+    return graph_reshape(c.ctx, c.graph, c.value, out);
+}

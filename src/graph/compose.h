@@ -65,6 +65,9 @@ tempr_status compose_pad(composer c, node pad, number_format format, float fill)
  * cropped from the top and left of the full result, and out_h and out_w say how much is kept. */
 tempr_status compose_transposed_conv(composer c, node conv, number_format format);
 
+/* As NumPy's matmul, for operands of at least two axes. */
+tempr_status compose_matmul(composer c, int other, number_format format);
+
 /* compose_math.c: these take floats. */
 
 typedef enum {
@@ -83,8 +86,17 @@ tempr_status compose_ceiling(composer c);
 tempr_status compose_dropout(composer c, float rate);
 /* 1 - x */
 tempr_status compose_complement(composer c);
-/* 1 where the value exceeds `limit`, and else 0. */
-tempr_status compose_greater(composer c, int limit);
+
+/* The outcomes of a comparison, as bits. */
+enum { WHEN_LESS = 1, WHEN_EQUAL = 2, WHEN_GREATER = 4 };
+
+static inline bool comparison_holds(unsigned outcomes, double a, double b) {
+    return outcomes & (a < b ? WHEN_LESS : a > b ? WHEN_GREATER : a == b ? WHEN_EQUAL : 0);
+}
+
+/* 1 where the value compares with `other` in one of those ways, and else 0. */
+tempr_status compose_comparison(composer c, unsigned outcomes, int other);
+tempr_status compose_nonzero(composer c);
 /* The value is such a 1 or 0. */
 tempr_status compose_select(composer c, int if_one, int if_zero);
 tempr_status compose_power(composer c, float exponent);
@@ -107,6 +119,19 @@ tempr_status compose_recurrent(composer c, node n, number_format format, recurre
  * outputs are those states, and any values that the loop collects. Adds the recurrent layer that
  * gives the same numbers, or refuses. `states` go from their first values to their last. */
 tempr_status compose_loop(composer c, graph *body, int32_t step, int *states);
+
+/* compose_notices.c */
+
+typedef enum { NOTICE_ARG_MAX, NOTICE_HALVES, NOTICE_UNROLLED, NOTICE_WHOLE } import_notice;
+
+tempr_status add_notice(graph *g, import_notice which);
+/* Lets the scores stand for a final ArgMax along `axis`, if that picks one class. */
+tempr_status drop_arg_max(composer c, int axis);
+tempr_status refuse_integers(tempr_context *ctx);
 tempr_status refuse_loop(tempr_context *ctx);
+/* Passes on the `status` of unrolling a step into `g`, with what the user can do about it.
+ * `too_large` says that the importer has met a limit of its own. */
+tempr_status explain_unrolling(tempr_context *ctx, const graph *g, tempr_status status,
+                               int32_t step, bool too_large);
 
 #endif

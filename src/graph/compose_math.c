@@ -51,9 +51,20 @@ tempr_status compose_complement(composer c) {
     return compose_scalar(c, &op_add, 1);
 }
 
-tempr_status compose_greater(composer c, int limit) {
-    TRY(compose_binary(c, &op_sub, limit));
-    return compose_node(c, (node){&op_step});
+tempr_status compose_comparison(composer c, unsigned outcomes, int other) {
+    const unsigned strict = outcomes & WHEN_EQUAL ? ~outcomes : outcomes;
+    TRY(compose_binary(c, &op_sub, other));
+    if (strict & WHEN_LESS) /* the negation, or with a leak of -1 the size */
+        TRY(strict & WHEN_GREATER ? compose_node(c, (node){&op_leaky_relu, .amount = -1})
+                                  : compose_scalar(c, &op_mul, -1));
+    TRY(compose_node(c, (node){&op_step}));
+    return outcomes & WHEN_EQUAL ? compose_complement(c) : TEMPR_OK;
+}
+
+tempr_status compose_nonzero(composer c) {
+    int zero;
+    TRY(graph_add_constant(c.ctx, c.graph, (shape){0}, FLOAT_FORMAT, NULL, &zero));
+    return compose_comparison(c, WHEN_LESS | WHEN_GREATER, zero);
 }
 
 tempr_status compose_select(composer c, int if_one, int if_zero) {

@@ -4,6 +4,7 @@
 #define TEMPR_GRAPH_GRAPH_H
 
 #include "base/shape.h"
+#include "base/text.h"
 #include "kernels/kernels.h"
 
 #define MAX_INPUTS 16
@@ -80,6 +81,7 @@ typedef struct {
     graph_state *states;
     size_t state_count;
     rounding rounding;
+    text_list notices; /* where the importer departed from the file, for the user to know */
     size_t stored_bytes, folded_bytes; /* of constants given, and computed, so far */
 } graph;
 

@@ -85,7 +85,7 @@ typedef struct op {
     X(dequantize) X(sub) X(div) X(gather) X(leaky_relu) X(elu) X(hard_swish) X(erf) X(log_softmax) \
     X(exp) X(log) X(sqrt) X(softplus) X(signed_log) X(step) X(maximum) X(minimum) X(prelu) \
     X(squared_difference) X(table) X(dynamic_round) X(recurrent) X(round) X(floor) X(normal) \
-    X(uniform)
+    X(uniform) X(matmul) X(unit_length)
 // clang-format on
 
 #define X(name) extern const op op_##name;

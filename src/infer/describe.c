@@ -65,6 +65,8 @@ tempr_status describe_model(tempr_context *ctx, const tempr_model *model, tempr_
         result_fact(r, facts, "Input", port_text(&g->tensors[g->inputs.items[i]]));
     for (size_t i = 0; i < g->outputs.count; i++)
         result_fact(r, facts, "Output", port_text(&g->tensors[g->outputs.items[i]]));
+    for (size_t i = 0; i < g->notices.count; i++)
+        result_fact(r, facts, "Note", json_string(g->notices.items[i]));
     if (graph_is_random(g))
         result_fact(r, facts, "Random", json_string("each run draws its own noise"));
     if (g->state_count)

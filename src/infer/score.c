@@ -111,6 +111,8 @@ void report_assumptions(const feed *f, const class_map *classes, tempr_result *r
     report_data_notes(f->data, r);
     if (f->how)
         result_finding(r, FINDING_NOTE, "%s", f->how);
+    for (size_t i = 0; i < f->model->graph.notices.count; i++)
+        result_finding(r, FINDING_NOTE, "%s", f->model->graph.notices.items[i]);
     if (f->model->graph.outputs.count > 1)
         result_finding(r, FINDING_NOTE,
                        "The model has %zu outputs; these results are for the first, of shape %s.",

@@ -154,6 +154,15 @@ tempr_status constant_sample(onnx_reader *r, const constant **c, full_shape as, 
     return TEMPR_OK;
 }
 
+static tempr_status truths_as_floats(onnx_reader *r, const constant **c) {
+    float *values;
+    NEW(&r->ctx->scratch, values, shape_count(&(*c)->shape));
+    elements_to_float(values, (*c)->data, (*c)->type, shape_count(&(*c)->shape));
+    ALLOCATE(*c, arena_copy(&r->ctx->scratch, &(constant){(*c)->shape, TEMPR_FLOAT32, values},
+                            sizeof **c));
+    return TEMPR_OK;
+}
+
 tempr_status add_constant_operand(onnx_reader *r, const constant *c, const onnx_value *like,
                                   int *value) {
     const full_shape own = full_shape_of(r, &(onnx_value){.constant = c});
@@ -162,12 +171,23 @@ tempr_status add_constant_operand(onnx_reader *r, const constant *c, const onnx_
     if (own.rank > rank)
         return FAIL(r->ctx, TEMPR_BAD_MODEL, "a constant of %s has too many axes",
                     shape_text(&c->shape).text);
+    if (c->type == TEMPR_UINT8 &&
+        (is_op(r->at, "Where") || is_op(r->at, "And") || is_op(r->at, "Or")))
+        TRY(truths_as_floats(r, &c));
     TRY(constant_sample(r, &c, full_shape_extended(own, rank), like->batch_axis, &of));
     return add_onnx_constant(r, c, of, layout_inverse(like->layout.axes, of.rank).axes, value);
 }
 
 static tempr_status widen(onnx_reader *r, onnx_value *value, int rank, int batch_axis) {
     return regroup(r, value, full_shape_extended(full_shape_of(r, value), rank), batch_axis);
+}
+
+tempr_status align_operand(onnx_reader *r, onnx_value *value, const onnx_value *like) {
+    const int rank = full_shape_of(r, like).rank;
+    if (full_shape_of(r, value).rank > rank)
+        return FAIL(r->ctx, TEMPR_BAD_MODEL, "an operand has too many axes");
+    TRY(widen(r, value, rank, like->batch_axis));
+    return arrange(r, value, like->layout);
 }
 
 tempr_status add_operands(onnx_reader *r, int **values, onnx_value *first) {
@@ -188,14 +208,15 @@ tempr_status add_operands(onnx_reader *r, int **values, onnx_value *first) {
     const int added = rank - full_shape_of(r, &in[leader]).rank;
     r->batch_axis = in[leader].batch_axis == NO_BATCH ? NO_BATCH : in[leader].batch_axis + added;
     TRY(widen(r, &in[leader], rank, r->batch_axis));
+    if (r->op == &op_matmul)
+        TRY(arrange(r, &in[leader], SAME_LAYOUT));
     *first = in[leader];
     for (size_t i = 0; i < count; i++) {
         if (in[i].constant) {
             TRY(add_constant_operand(r, in[i].constant, first, &(*values)[i]));
             continue;
         }
-        TRY(widen(r, &in[i], rank, r->batch_axis));
-        TRY(arrange(r, &in[i], first->layout));
+        TRY(align_operand(r, &in[i], first));
         (*values)[i] = in[i].tensor;
     }
     return TEMPR_OK;

@@ -45,16 +45,19 @@ tempr_status import_binary(onnx_reader *r) {
     return is_op(r->at, "Mean") ? compose_scalar(on_result(r), &op_div, (float)count) : TEMPR_OK;
 }
 
-/* Greater and Less give floats, 1 or 0, which Where takes as its condition. */
+/* Computed truth values are floats, 1 or 0. */
 tempr_status import_choice(onnx_reader *r) {
-    const bool selects = is_op(r->at, "Where"), swaps = is_op(r->at, "Less");
+    const Onnx__Node *n = r->at;
+    const composer c = on_result(r);
     int *values;
     TRY(add_operands(r, &values, &r->result));
-    if (r->at->n_input != 2u + selects)
-        return FAIL(r->ctx, TEMPR_BAD_MODEL, "it cannot take %zu inputs", r->at->n_input);
-    r->result.tensor = values[swaps];
-    return selects ? compose_select(on_result(r), values[1], values[2])
-                   : compose_greater(on_result(r), values[!swaps]);
+    if (n->n_input != 2u + is_op(n, "Where"))
+        return FAIL(r->ctx, TEMPR_BAD_MODEL, "it cannot take %zu inputs", n->n_input);
+    r->result.tensor = values[0];
+    if (is_op(n, "Where"))
+        return compose_select(c, values[1], values[2]);
+    return outcomes_of(n) ? compose_comparison(c, outcomes_of(n), values[1])
+                          : compose_binary(c, is_op(n, "And") ? &op_mul : &op_maximum, values[1]);
 }
 
 tempr_status import_activation(onnx_reader *r) {
@@ -147,6 +150,8 @@ tempr_status import_composite(onnx_reader *r) {
         return compose_gelu(c, text_attribute_is(n, "approximate", "tanh"));
     if (is_op(n, "Neg"))
         return compose_scalar(c, &op_mul, -1);
+    if (is_op(n, "Not"))
+        return compose_complement(c);
     if (is_op(n, "Ceil"))
         return compose_ceiling(c);
     if (is_op(n, "Reciprocal"))
@@ -168,9 +173,16 @@ tempr_status import_composite(onnx_reader *r) {
 tempr_status import_cast(onnx_reader *r) {
     TRY(onnx_activation(r, 0, &r->result));
     const tensor in = r->graph->tensors[r->result.tensor];
-    if (integer_attribute(r->at, "to", ONNX_FLOAT) != ONNX_FLOAT)
+    const int64_t to = integer_attribute(r->at, "to", ONNX_FLOAT);
+    if (to == ONNX_INT32 || to == ONNX_INT64)
+        return refuse_integers(r->ctx);
+    if (to == ONNX_BOOL)
+        return compose_nonzero(on_result(r));
+    if (to != ONNX_FLOAT && to != ONNX_FLOAT16)
         return FAIL(r->ctx, TEMPR_UNSUPPORTED,
-                    "it casts computed values to a type other than float32");
+                    "it casts computed values to a type other than float32 or float16");
+    if (to == ONNX_FLOAT16)
+        TRY(add_notice(r->graph, NOTICE_HALVES));
     if (!is_int8(&in))
         return TEMPR_OK;
     r->result.dequantized = true;

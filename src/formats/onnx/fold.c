@@ -67,14 +67,14 @@ static double evaluate(const Onnx__Node *n, const double *x) {
                                                : x[0] - x[1] * floor(x[0] / x[1]);
     if (is_op(n, "Max") || is_op(n, "Min"))
         return is_op(n, "Max") ? fmax(x[0], fmax(x[1], x[2])) : fmin(x[0], fmin(x[1], x[2]));
-    if (is_op(n, "Less") || is_op(n, "Greater"))
-        return is_op(n, "Less") ? x[0] < x[1] : x[0] > x[1];
+    if (outcomes_of(n))
+        return comparison_holds(outcomes_of(n), x[0], x[1]);
     if (is_op(n, "And") || is_op(n, "Not"))
         return is_op(n, "And") ? x[0] != 0 && x[1] != 0 : x[0] == 0;
     if (is_op(n, "Pow"))
         return pow(x[0], x[1]);
-    if (is_op(n, "Equal") || is_op(n, "Where"))
-        return is_op(n, "Equal") ? x[0] == x[1] : x[0] != 0 ? x[1] : x[2];
+    if (is_op(n, "Or") || is_op(n, "Where"))
+        return is_op(n, "Or") ? x[0] != 0 || x[1] != 0 : x[0] != 0 ? x[1] : x[2];
     if (is_op(n, "Cast") && integer_attribute(n, "to", 0) == ONNX_BOOL)
         return x[0] != 0;
     return is_op(n, "Neg")     ? -x[0]
@@ -102,8 +102,7 @@ tempr_status fold_elementwise(onnx_reader *r) {
         if (!shape_broadcast(&of, &in[i]->shape))
             return FAIL(r->ctx, TEMPR_BAD_MODEL, "the shapes of its inputs do not match");
     }
-    const bool compares = is_op(r->at, "Equal") || is_op(r->at, "Less") || is_op(r->at, "Greater");
-    tempr_type type = compares ? TEMPR_UINT8 : in[count == MOST_OPERANDS]->type;
+    tempr_type type = outcomes_of(r->at) ? TEMPR_UINT8 : in[count == MOST_OPERANDS]->type;
     onnx_value like;
     if (is_op(r->at, "CastLike")) {
         TRY(onnx_find(r, input_name(r->at, 1), &like));

@@ -144,20 +144,25 @@ tempr_status import_transposed_conv(onnx_reader *r) {
     return compose_transposed_conv(on_result(r), r->node, FLOAT_FORMAT);
 }
 
-/* A Gemm's third input may also differ from row to row. */
-static tempr_status add_gemm_term(onnx_reader *r, const constant *given) {
-    int term;
-    TRY(add_constant_operand(r, given, &r->result, &term));
-    TRY(compose_scalar(composer_on(on_result(r), &term), &op_mul,
-                       float_attribute(r->at, "beta", 1)));
-    return compose_binary(on_result(r), &op_add, term);
+/* A Gemm's third input may also differ from row to row, or be computed. */
+static tempr_status add_gemm_term(onnx_reader *r, onnx_value term) {
+    const float beta = float_attribute(r->at, "beta", 1);
+    if (term.constant) {
+        TRY(add_constant_operand(r, term.constant, &r->result, &term.tensor));
+    } else {
+        TRY(dequantize_now(r, &term));
+        TRY(align_operand(r, &term, &r->result));
+    }
+    if (beta != 1)
+        TRY(compose_scalar(composer_on(on_result(r), &term.tensor), &op_mul, beta));
+    return compose_binary(on_result(r), &op_add, term.tensor);
 }
 
 tempr_status import_dense(onnx_reader *r) {
     const int transposed = integer_attribute(r->at, "transB", 0) != 0;
     const float alpha = float_attribute(r->at, "alpha", 1);
-    const constant *weights, *bias;
-    onnx_value in;
+    const constant *weights;
+    onnx_value in, bias = {0};
     TRY(onnx_activation(r, 0, &in));
     if (integer_attribute(r->at, "transA", 0) && full_shape_of(r, &in).rank > 1) {
         int rows, columns;
@@ -168,8 +173,10 @@ tempr_status import_dense(onnx_reader *r) {
     }
     TRY(store_last(r, -1, &in));
     TRY(read_weights(r, 2, &weights));
-    TRY(onnx_constant(r, r->bias_name, &bias));
-    const bool bias_has_rows = bias && shape_count(&bias->shape) > (size_t)shape_last(&bias->shape);
+    TRY(*r->bias_name ? onnx_find(r, r->bias_name, &bias) : TEMPR_OK);
+    const bool bias_has_rows = bias.constant ? shape_count(&bias.constant->shape) >
+                                                   (size_t)shape_last(&bias.constant->shape)
+                                             : *r->bias_name != 0;
     r->bias_name = bias_has_rows ? "" : r->bias_name;
     TRY(add_weights(r, weights, weights->shape, (const int[]){transposed, !transposed}));
     const tensor *added = input_of(r->graph, &r->node, 1);
@@ -178,6 +185,21 @@ tempr_status import_dense(onnx_reader *r) {
     TRY(add_bias(r));
     TRY(finish_node(r, in.layout));
     return bias_has_rows ? add_gemm_term(r, bias) : TEMPR_OK;
+}
+
+tempr_status import_matmul(onnx_reader *r) {
+    onnx_value in;
+    int *values;
+    for (size_t i = 0; i < 2; i++) {
+        TRY(onnx_find(r, input_name(r->at, i), &in));
+        if (full_shape_of(r, &in).rank < 2)
+            return FAIL(r->ctx, TEMPR_UNSUPPORTED, "it multiplies by a vector, not a matrix");
+    }
+    TRY(add_operands(r, &values, &in));
+    if (r->batch_axis >= full_shape_of(r, &in).rank - 2)
+        return refuse_crossing(r);
+    start_result(r, values[0], SAME_LAYOUT);
+    return compose_matmul(on_result(r), values[1], r->format);
 }
 
 tempr_status import_batch_norm(onnx_reader *r) {

@@ -1,15 +1,11 @@
 /* Loop, which is how tf2onnx writes the recurrent layers that it does not know. The body is
  * imported for one step, with its counters as constants, and compose_loop() finds the layer that it
- * equals. */
+ * equals. Any other loop is unrolled. */
 #include "formats/onnx/reader.h"
-
-/* Before the carried values, a Loop has its count and condition; its body, a counter and that
- * condition; and the body's outputs, the condition. */
-#define CARRIED 2
 
 typedef struct {
     onnx_reader *outer, inner;
-    Onnx__Graph *body;
+    const Onnx__Graph *body;
     graph cell;
     size_t carried;
     int32_t steps, step;
@@ -30,34 +26,37 @@ tempr_status loop_body(tempr_context *ctx, const Onnx__Node *n, Onnx__Graph **bo
 }
 
 static bool passes_through(const loop *s, size_t i) {
-    const char *in = s->body->input[CARRIED + i]->name, *out = s->body->output[1 + i]->name;
+    const char *in = s->body->input[LOOP_CARRIED + i]->name, *out = s->body->output[1 + i]->name;
     for (size_t at = 0; at < s->body->n_node; at++)
         if (is_op(s->body->node[at], "Identity") && strcmp(s->body->node[at]->output[0], out) == 0)
             out = input_name(s->body->node[at], 0);
     return strcmp(in, out) == 0;
 }
 
-static tempr_status define_number(loop *s, const char *name, double value) {
-    constant *c;
-    int32_t *data;
-    NEW(&s->outer->ctx->scratch, c, 1);
-    NEW(&s->outer->ctx->scratch, data, 1);
-    *data = (int32_t)value;
-    *c = (constant){{0}, TEMPR_INT32, data};
-    return define_value(&s->inner, name, (onnx_value){.constant = c});
+onnx_reader reader_of_body(const onnx_reader *r, const Onnx__Graph *body, graph *into) {
+    return (onnx_reader){
+        r->ctx, into, body, r->opset, r->batch, .folded = r->folded, .is_in_loop = true};
+}
+
+tempr_status define_counter(onnx_reader *r, const char *name, int32_t value) {
+    constant c = {{0}, TEMPR_INT32};
+    onnx_value counter = {0};
+    ALLOCATE(c.data, arena_copy(&r->ctx->scratch, &value, sizeof value));
+    ALLOCATE(counter.constant, arena_copy(&r->ctx->scratch, &c, sizeof c));
+    return define_value(r, name, counter);
 }
 
 /* The name by which the body knows input `i` of the node, if it never changes. */
 static const char *fixed_name(const loop *s, size_t i) {
-    return i >= CARRIED + s->carried        ? s->outer->at->input[i]
-           : passes_through(s, i - CARRIED) ? s->body->input[i]->name
-                                            : NULL;
+    return i >= LOOP_CARRIED + s->carried        ? s->outer->at->input[i]
+           : passes_through(s, i - LOOP_CARRIED) ? s->body->input[i]->name
+                                                 : NULL;
 }
 
 /* Of the inputs that never change, all are constants but the sequence. */
 static tempr_status define_fixed(loop *s) {
     onnx_reader *r = s->outer;
-    for (size_t i = CARRIED; i < r->at->n_input; i++) {
+    for (size_t i = LOOP_CARRIED; i < r->at->n_input; i++) {
         onnx_value in;
         TRY(onnx_find(r, r->at->input[i], &in));
         if (!fixed_name(s, i))
@@ -94,21 +93,21 @@ static tempr_status define_state(loop *s, size_t i, onnx_value in) {
     s->states[s->state_count++] = in.tensor;
     TRY(graph_add_input(r->ctx, &s->cell, "", r->graph->tensors[in.tensor].shape, FLOAT_FORMAT,
                         &own.tensor));
-    return define_value(&s->inner, s->body->input[CARRIED + i]->name, own);
+    return define_value(&s->inner, s->body->input[LOOP_CARRIED + i]->name, own);
 }
 
 static tempr_status define_changing(loop *s) {
-    TRY(define_number(s, s->body->input[0]->name, s->step));
-    TRY(define_number(s, s->body->input[1]->name, 1));
+    TRY(define_counter(&s->inner, s->body->input[0]->name, s->step));
+    TRY(define_counter(&s->inner, s->body->input[1]->name, 1));
     for (size_t i = 0; i < s->carried; i++) {
         onnx_value in;
-        TRY(onnx_find(s->outer, s->outer->at->input[CARRIED + i], &in));
-        if (fixed_name(s, CARRIED + i))
+        TRY(onnx_find(s->outer, s->outer->at->input[LOOP_CARRIED + i], &in));
+        if (fixed_name(s, LOOP_CARRIED + i))
             continue;
         if (!in.constant || !type_is_integer(in.constant->type))
             TRY(define_state(s, i, in));
         else if (holds_number(in.constant, 0))
-            TRY(define_number(s, s->body->input[CARRIED + i]->name, s->step));
+            TRY(define_counter(&s->inner, s->body->input[LOOP_CARRIED + i]->name, s->step));
         else
             return refuse_loop(s->outer->ctx);
     }
@@ -129,15 +128,11 @@ static tempr_status import_body(loop *s) {
     return TEMPR_OK;
 }
 
-tempr_status import_loop(onnx_reader *r) {
-    loop s = {r, .cell = {.memory = &r->ctx->scratch}};
+static tempr_status import_as_layer(onnx_reader *r, const Onnx__Graph *body) {
+    loop s = {r, .body = body, .cell = {.memory = &r->ctx->scratch},
+              .carried = body->n_input - LOOP_CARRIED};
     const constant *count, *starts;
-    TRY(loop_body(r->ctx, r->at, &s.body));
-    s.carried = s.body->n_input - CARRIED;
-    if (r->is_in_loop || s.body->n_input < CARRIED || r->at->n_input < s.body->n_input ||
-        s.body->n_output <= s.carried || r->at->n_output >= s.body->n_output)
-        return refuse_loop(r->ctx);
-    s.inner = (onnx_reader){r->ctx, &s.cell, s.body, r->opset, r->batch, .is_in_loop = true};
+    s.inner = reader_of_body(r, body, &s.cell);
     TRY(define_fixed(&s));
     s.steps = onnx_shape(r, &s.sequence).dims[0];
     s.step = MAX(s.steps - 2, 0); /* the last that must ask for another */
@@ -146,7 +141,7 @@ tempr_status import_loop(onnx_reader *r) {
     if (!holds_number(count, s.steps) || (starts && !holds_number(starts, 1)))
         return refuse_loop(r->ctx);
     TRY(define_changing(&s));
-    TRY_AT(r->ctx, import_body(&s), "its body");
+    TRY(import_body(&s));
     TRY(compose_loop((composer){r->ctx, r->graph, &s.sequence.tensor}, &s.cell, s.step, s.states));
     for (size_t i = 0; i < s.state_count && s.state_outputs[i] < r->at->n_output; i++)
         TRY(define_value(
@@ -155,4 +150,17 @@ tempr_status import_loop(onnx_reader *r) {
     for (size_t i = s.carried; i < r->at->n_output; i++)
         TRY(define_value(r, r->at->output[i], s.sequence));
     return TEMPR_OK;
+}
+
+tempr_status import_loop(onnx_reader *r) {
+    Onnx__Graph *body;
+    TRY(loop_body(r->ctx, r->at, &body));
+    if (body->n_input < LOOP_CARRIED || r->at->n_input < body->n_input ||
+        body->n_output <= body->n_input - LOOP_CARRIED || r->at->n_output >= body->n_output)
+        return FAIL(r->ctx, TEMPR_BAD_MODEL, "its body does not take and give what it carries");
+    if (r->is_in_loop)
+        return refuse_loop(r->ctx);
+    const tempr_status status = import_as_layer(r, body);
+    r->crossed = false;
+    return status == TEMPR_OK || status == TEMPR_NO_MEMORY ? status : import_unrolled_loop(r, body);
 }

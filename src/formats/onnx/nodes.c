@@ -12,7 +12,8 @@ typedef struct {
 static const onnx_operator operators[] = {
     {"Abs", &op_leaky_relu, import_activation},
     {"Add", &op_add, import_binary, fold_elementwise},
-    {"And", .fold = fold_elementwise},
+    {"And", NULL, import_choice, fold_elementwise},
+    {"ArgMax", NULL, import_arg_max},
     {"AveragePool", &op_average_pool, import_pool},
     {"BatchNormalization", NULL, import_batch_norm},
     {"Cast", NULL, import_cast, fold_elementwise},
@@ -30,7 +31,7 @@ static const onnx_operator operators[] = {
     {"Div", &op_div, import_binary, fold_elementwise},
     {"Dropout", NULL, import_dropout},
     {"Elu", &op_elu, import_activation},
-    {"Equal", .fold = fold_elementwise},
+    {"Equal", NULL, import_choice, fold_elementwise},
     {"Erf", &op_erf, import_activation},
     {"Erfc", NULL, import_composite},
     {"Exp", &op_exp, import_activation, fold_elementwise},
@@ -44,6 +45,8 @@ static const onnx_operator operators[] = {
     {"GlobalAveragePool", &op_mean, import_reduce},
     {"GlobalMaxPool", &op_max_pool, import_reduce},
     {"Greater", NULL, import_choice, fold_elementwise},
+    {"GreaterOrEqual", NULL, import_choice, fold_elementwise},
+    {"GroupNormalization", NULL, import_group_normalization},
     {"HardSigmoid", NULL, import_composite},
     {"HardSwish", &op_hard_swish, import_activation},
     {"Identity", NULL, import_identity},
@@ -52,6 +55,7 @@ static const onnx_operator operators[] = {
     {"LayerNormalization", NULL, import_normalization},
     {"LeakyRelu", &op_leaky_relu, import_activation},
     {"Less", NULL, import_choice, fold_elementwise},
+    {"LessOrEqual", NULL, import_choice, fold_elementwise},
     {"Log", &op_log, import_activation, fold_elementwise},
     {"LogSoftmax", &op_log_softmax, import_softmax},
     {"Loop", NULL, import_loop},
@@ -65,7 +69,8 @@ static const onnx_operator operators[] = {
     {"Mod", .fold = fold_elementwise},
     {"Mul", &op_mul, import_binary, fold_elementwise},
     {"Neg", NULL, import_composite, fold_elementwise},
-    {"Not", .fold = fold_elementwise},
+    {"Not", NULL, import_composite, fold_elementwise},
+    {"Or", NULL, import_choice, fold_elementwise},
     {"PRelu", &op_prelu, import_binary},
     {"Pad", &op_pad, import_pad},
     {"Pow", NULL, import_power, fold_elementwise},
@@ -86,6 +91,7 @@ static const onnx_operator operators[] = {
     {"Relu", &op_clip, import_activation},
     {"Reshape", &op_reshape, import_reshape},
     {"Resize", NULL, import_resize},
+    {"ReverseSequence", &op_gather, import_reverse_sequence},
     {"Round", &op_round, import_activation},
     {"Selu", NULL, import_composite},
     {"Shape", .fold = fold_shape},
@@ -114,6 +120,7 @@ static const onnx_operator operators[] = {
     {OWN_STATE, NULL, import_state},
     {OWN_STEP, &op_step, import_activation},
     {OWN_TABLE, &op_table, import_table},
+    {OWN_UNIT_LENGTH, &op_unit_length, import_row_length},
 };
 
 static const onnx_operator *operator_for(const Onnx__Node *n) {
@@ -192,7 +199,14 @@ static tempr_status import_result(onnx_reader *r, const onnx_operator *known) {
 }
 
 static tempr_status import_node(onnx_reader *r) {
+    static const onnx_operator without_weights = {"MatMul", &op_matmul, import_matmul};
     const onnx_operator *known = operator_for(r->at);
+    if (is_op(r->at, "MatMul")) {
+        onnx_value second;
+        TRY(onnx_find(r, input_name(r->at, 1), &second));
+        if (!second.constant || second.constant->shape.rank > 2)
+            known = &without_weights;
+    }
     r->without_batch = false;
     const tempr_status status = import_result(r, known);
     r->without_batch = status != TEMPR_OK && r->crossed && r->batch == 1;

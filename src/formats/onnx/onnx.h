@@ -16,6 +16,7 @@
 #define OWN_STATE "state"
 #define OWN_STEP "step"
 #define OWN_TABLE "table"
+#define OWN_UNIT_LENGTH "unit length"
 
 enum {
     ONNX_FLOAT = 1,

@@ -90,6 +90,30 @@ tempr_status import_slice(onnx_reader *r) {
     return TEMPR_OK;
 }
 
+/* ReverseSequence, where every sequence has the same length. */
+tempr_status import_reverse_sequence(onnx_reader *r) {
+    const constant *lengths;
+    int32_t *indices;
+    composer c;
+    shape of;
+    int axis;
+    TRY(start_picking(r, &c, &of));
+    TRY(onnx_axis(r, integer_attribute(r->at, "time_axis", 0), of.rank, &axis));
+    TRY(onnx_constant(r, input_name(r->at, 1), &lengths));
+    const size_t count =
+        lengths && type_is_integer(lengths->type) ? shape_count(&lengths->shape) : 0;
+    const double length = count ? element_get(lengths->data, lengths->type, 0) : -1;
+    for (size_t i = 1; i < count; i++)
+        if (element_get(lengths->data, lengths->type, i) != length)
+            return FAIL(r->ctx, TEMPR_UNSUPPORTED, "its sequences differ in length");
+    if (length < 0 || length > of.dims[axis])
+        return FAIL(r->ctx, TEMPR_BAD_MODEL, "its lengths do not fit an axis of %d", of.dims[axis]);
+    NEW(&r->ctx->scratch, indices, of.dims[axis]);
+    for (int32_t i = 0; i < of.dims[axis]; i++)
+        indices[i] = i < length ? (int32_t)length - 1 - i : i;
+    return compose_gather(c, r->result.layout.axes[axis], indices, of.dims[axis]);
+}
+
 tempr_status import_split(onnx_reader *r) {
     composer c;
     shape of;

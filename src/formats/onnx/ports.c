@@ -34,8 +34,14 @@ tempr_status import_input(onnx_reader *r, const Onnx__ValueInfo *info) {
     const Onnx__TensorType *type = info->type ? info->type->tensor_type : NULL;
     const int code = type ? type->elem_type : 0;
     number_format format = FLOAT_FORMAT;
-    if (code != ONNX_FLOAT && code != ONNX_INT8 && code != ONNX_UINT8)
-        return FAIL(r->ctx, TEMPR_UNSUPPORTED, "it is not a float32, int8 or uint8 tensor");
+    const bool is_bytes = code == ONNX_INT8 || code == ONNX_UINT8;
+    if (code == ONNX_INT32 || code == ONNX_INT64)
+        return refuse_integers(r->ctx);
+    if (code != ONNX_FLOAT && code != ONNX_FLOAT16 && !is_bytes)
+        return FAIL(r->ctx, TEMPR_UNSUPPORTED,
+                    "it is not a float32, float16, int8 or uint8 tensor");
+    if (code == ONNX_FLOAT16)
+        TRY(add_notice(r->graph, NOTICE_HALVES));
     if (!type->shape || type->shape->n_dim > MAX_RANK + 1)
         return FAIL(r->ctx, TEMPR_UNSUPPORTED, "it needs a stated shape, of at most %d axes",
                     MAX_RANK + 1);
@@ -57,7 +63,7 @@ tempr_status import_input(onnx_reader *r, const Onnx__ValueInfo *info) {
     r->batch = batch;
     r->takes_time_first |= value.batch_axis > 0;
     TRY(sample_shape(r, of, value.batch_axis, &sample));
-    if (code != ONNX_FLOAT)
+    if (is_bytes)
         TRY(find_input_format(r, info->name, value.is_unsigned, &format));
     TRY(graph_add_input(r->ctx, r->graph, info->name, sample, format, &value.tensor));
     r->graph->tensors[value.tensor].is_unsigned = value.is_unsigned;

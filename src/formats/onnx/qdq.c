@@ -197,7 +197,8 @@ static tempr_status operands_fit_int8(onnx_reader *r, const char *bias_name, boo
     const bool any_fuses = r->graph->rounding == ROUNDING_TFLM;
     const bool moves = kind->quantization == QUANTIZE_AS_INPUT && kind != &op_average_pool;
     const size_t operands = kind == &op_concat || kind->inputs == 2 ? r->at->n_input : 1;
-    *fits = (any_fuses || moves || kind->macs) &&
+    const bool has_weights = kind->roles[1] == ROLE_WEIGHT;
+    *fits = (any_fuses || moves || has_weights) &&
             (kind->quantization != QUANTIZE_NEVER || kind->has_int8_form) &&
             !(kind->inputs == 2 && (operands != 2 || is_op(r->at, "Mean")));
     for (size_t i = 0; *fits && i < operands; i++) {
@@ -210,7 +211,7 @@ static tempr_status operands_fit_int8(onnx_reader *r, const char *bias_name, boo
         }
         const number_format format = r->graph->tensors[in.tensor].format;
         *fits = in.dequantized && (any_fuses || !moves || format_equal(format, r->format));
-        if (*fits && kind->macs)
+        if (*fits && has_weights)
             TRY(linear_fits_int8(r, format.scale, bias_name, fits));
     }
     return TEMPR_OK;
@@ -229,7 +230,8 @@ static bool has_known_constants(onnx_reader *r, const Onnx__Node *n, size_t data
 tempr_status plan_fusion(onnx_reader *r, const char **result_name) {
     const Onnx__Node *chain[3] = {0}, *next = only_reader(r, r->at->output[0]);
     const char *bias_name = r->bias_name;
-    if (is_op(r->at, "MatMul") && is_op(next, "Add") && has_known_constants(r, next, 0)) {
+    if (r->op == &op_dense && is_op(r->at, "MatMul") && is_op(next, "Add") &&
+        has_known_constants(r, next, 0)) {
         bias_name = input_name(next, 1);
         next = only_reader(r, (chain[0] = next)->output[0]);
     }

@@ -53,7 +53,11 @@ static tempr_status import_either_way(onnx_reader fresh) {
         return status;
     *fresh.graph = empty;
     fresh.takes_whole = true;
-    return import_graph(&fresh);
+    TRY_AT(r.ctx, import_graph(&fresh),
+           "it mixes its batch of %d with other axes, so export it with a batch of one; taken as "
+           "one sample",
+           (int)r.batch);
+    return add_notice(r.graph, NOTICE_WHOLE);
 }
 
 bool looks_like_onnx(byte_span bytes) {

@@ -10,6 +10,9 @@
 
 #define NO_BATCH (-1)
 #define MAX_LOOP_NODES 512
+/* Before the carried values, a Loop has its count and condition; its body, a counter and that
+ * condition; and the body's outputs, the condition. */
+#define LOOP_CARRIED 2
 
 typedef struct constant {
     shape shape;
@@ -41,6 +44,7 @@ typedef struct {
     onnx_value *values;
     size_t value_count;
     size_t folded;   /* elements of constants computed so far */
+    size_t unrolled; /* the size of all loops' steps so far */
     bool *is_static; /* by node: it gives a constant */
     bool *absorbed;  /* by node: fused into an earlier one */
 
@@ -101,6 +105,8 @@ const Onnx__Node *producer_of(const onnx_reader *r, const char *name);
 /* The only node that reads `name`, or NULL. */
 const Onnx__Node *only_reader(const onnx_reader *r, const char *name);
 bool is_op(const Onnx__Node *n, const char *type);
+/* Those for which a comparison holds, or 0 for another node. */
+unsigned outcomes_of(const Onnx__Node *n);
 /* The bounds of a Relu or Clip node. */
 tempr_status read_clamp(onnx_reader *r, const Onnx__Node *n, bounds *clamp);
 
@@ -146,6 +152,8 @@ tempr_status constant_sample(onnx_reader *r, const constant **c, full_shape as, 
 /* Adds a constant that broadcasts against `like`. */
 tempr_status add_constant_operand(onnx_reader *r, const constant *c, const onnx_value *like,
                                   int *value);
+/* Gives a computed value the axes and layout of `like`. */
+tempr_status align_operand(onnx_reader *r, onnx_value *value, const onnx_value *like);
 /* Gives every input with the axes and layout of `first`, the first that is computed. */
 tempr_status add_operands(onnx_reader *r, int **values, onnx_value *first);
 
@@ -200,6 +208,12 @@ bool expand_scikit(onnx_reader *r, onnx_builder *b, const Onnx__Node *n);
 tempr_status import_recurrent(onnx_reader *r);
 tempr_status import_loop(onnx_reader *r);
 tempr_status loop_body(tempr_context *ctx, const Onnx__Node *n, Onnx__Graph **body);
+onnx_reader reader_of_body(const onnx_reader *r, const Onnx__Graph *body, graph *into);
+tempr_status define_counter(onnx_reader *r, const char *name, int32_t value);
+
+/* loop_unrolled.c */
+
+tempr_status import_unrolled_loop(onnx_reader *r, const Onnx__Graph *body);
 
 /* picking.c */
 
@@ -224,6 +238,7 @@ tempr_status import_split(onnx_reader *r);
 tempr_status import_resize(onnx_reader *r);
 tempr_status import_repeat(onnx_reader *r);
 tempr_status import_blocks(onnx_reader *r);
+tempr_status import_reverse_sequence(onnx_reader *r);
 
 /* fold.c. Each sets r->result to a constant. */
 
@@ -239,7 +254,11 @@ tempr_status fold_slice(onnx_reader *r);
 /* layers.c, reduce.c, elementwise.c and shapes.c. Each sets r->result. */
 
 tempr_status import_normalization(onnx_reader *r);
+tempr_status import_group_normalization(onnx_reader *r);
 tempr_status import_unit_length(onnx_reader *r);
+tempr_status import_row_length(onnx_reader *r);
+tempr_status import_arg_max(onnx_reader *r);
+tempr_status import_matmul(onnx_reader *r);
 tempr_status import_conv(onnx_reader *r);
 tempr_status import_transposed_conv(onnx_reader *r);
 tempr_status import_choice(onnx_reader *r);

@@ -97,6 +97,57 @@ tempr_status import_normalization(onnx_reader *r) {
     return apply_gain_and_offset(r, by_channel);
 }
 
+/* The gain and offset are by channel, or in opset 18 by group. */
+tempr_status import_group_normalization(onnx_reader *r) {
+    const int32_t groups = (int32_t)integer_attribute(r->at, "num_groups", 0);
+    const composer c = on_result(r);
+    TRY(onnx_activation(r, 0, &r->result));
+    TRY(put_batch_at(r, &r->result, 0));
+    TRY(store_last(r, 1, &r->result));
+    const shape whole = composed(c).shape;
+    const int32_t channels = shape_last(&whole);
+    if (groups < 1 || channels % groups)
+        return FAIL(r->ctx, TEMPR_BAD_MODEL, "%d groups do not divide its %d channels", groups,
+                    channels);
+    TRY(graph_reshape(
+        r->ctx, r->graph, c.value,
+        (shape){3, {(int32_t)shape_count(&whole) / channels, groups, channels / groups}}));
+    TRY(compose_standardize(c, 1u << 0 | 1u << 2, float_attribute(r->at, "epsilon", 1e-5f)));
+    for (size_t position = 1; position <= 2; position++) {
+        const shape each = {2, {groups, r->opset < 21 ? 1 : channels / groups}};
+        const constant *given;
+        TRY(onnx_constant(r, input_name(r->at, position), &given));
+        if (!given || given->type != TEMPR_FLOAT32 ||
+            shape_count(&given->shape) != shape_count(&each))
+            return FAIL(r->ctx, TEMPR_BAD_MODEL, "its gain or offset is not %zu floats",
+                        shape_count(&each));
+        TRY(graph_apply_constant(r->ctx, r->graph, position == 1 ? &op_mul : &op_add, c.value, each,
+                                 given->data));
+    }
+    return graph_reshape(r->ctx, r->graph, c.value, whole);
+}
+
+/* TFLite's L2 normalisation, as tempr saves it. */
+tempr_status import_row_length(onnx_reader *r) {
+    onnx_value in;
+    TRY(onnx_activation(r, 0, &in));
+    TRY(store_last(r, -1, &in));
+    return finish_node(r, in.layout);
+}
+
+tempr_status import_arg_max(onnx_reader *r) {
+    int axis;
+    for (size_t i = 0; i < r->source->n_node; i++)
+        for (size_t j = 0; j < r->source->node[i]->n_input; j++)
+            if (r->is_in_loop || strcmp(r->source->node[i]->input[j], r->at->output[0]) == 0)
+                return FAIL(
+                    r->ctx, TEMPR_UNSUPPORTED,
+                    "it is not last, and has no gradient; export the model up to the scores");
+    TRY(onnx_activation(r, 0, &r->result));
+    TRY(onnx_axis(r, integer_attribute(r->at, "axis", 0), onnx_shape(r, &r->result).rank, &axis));
+    return drop_arg_max(on_result(r), r->result.layout.axes[axis]);
+}
+
 tempr_status import_unit_length(onnx_reader *r) {
     int axis;
     TRY(onnx_activation(r, 0, &r->result));

@@ -40,7 +40,7 @@ static tempr_status list_captures(onnx_reader *r, onnx_builder *b, Onnx__Node *l
     Onnx__Graph *body;
     TRY(loop_body(r->ctx, loop, &body));
     if (body->n_node > MAX_LOOP_NODES)
-        return refuse_loop(r->ctx);
+        return FAIL(r->ctx, TEMPR_UNSUPPORTED, "a loop has over %d nodes", MAX_LOOP_NODES);
     for (size_t i = 0; i < loop->n_input; i++)
         APPEND(b->memory, inputs.items, inputs.count, loop->input[i]);
     for (size_t i = 0; i < body->n_input + body->n_initializer; i++)
@@ -101,8 +101,26 @@ static tempr_status drop_unneeded(onnx_reader *r, Onnx__Graph *g) {
     return TEMPR_OK;
 }
 
+/* An output that only casts or reshapes an ArgMax becomes that ArgMax. */
+static void end_at_arg_max(const onnx_reader *r, Onnx__ValueInfo *output) {
+    const char *name = output->name;
+    for (size_t i = r->source->n_node; i-- > 0;) {
+        const Onnx__Node *n = r->source->node[i];
+        if (strcmp(n->output[0], name) != 0)
+            continue;
+        if (is_op(n, "ArgMax"))
+            output->name = n->output[0];
+        if (!is_op(n, "Cast") && !is_op(n, "Identity") && !is_op(n, "Reshape") &&
+            !is_op(n, "Squeeze") && !is_op(n, "Unsqueeze"))
+            return;
+        name = input_name(n, 0);
+    }
+}
+
 tempr_status rewrite_graph(onnx_reader *r, Onnx__Graph *g, tempr_model *model) {
     TRY(drop_label_tail(r, g, model));
+    for (size_t i = 0; i < g->n_output; i++)
+        end_at_arg_max(r, g->output[i]);
     TRY(expand_all(r, g));
     return drop_unneeded(r, g);
 }

@@ -137,14 +137,13 @@ static tempr_status read_fill(onnx_reader *r, float *fill) {
  */
 static tempr_status pad_bytes(onnx_reader *r, float fill) {
     const float zero = fill - (r->is_unsigned ? 128.0f : 0);
-    const number_format own = r->graph->tensors[r->result.tensor].format;
-    number_format filling = own;
+    number_format filling = r->format;
     if (!(zero >= INT8_MIN && zero <= INT8_MAX))
         return FAIL(r->ctx, TEMPR_BAD_MODEL, "its fill does not fit its type");
     filling.zero = (int32_t)zero;
     TRY(graph_reinterpret(r->ctx, r->graph, &r->result.tensor, filling));
     TRY(compose_pad(on_result(r), r->node, filling, 0));
-    return graph_reinterpret(r->ctx, r->graph, &r->result.tensor, own);
+    return graph_reinterpret(r->ctx, r->graph, &r->result.tensor, r->format);
 }
 
 tempr_status import_pad(onnx_reader *r) {

@@ -10,9 +10,10 @@ tempr_status type_from_code(onnx_reader *r, int code, tempr_type *type) {
     static const struct {
         int code;
         tempr_type type;
-    } types[] = {{ONNX_FLOAT, TEMPR_FLOAT32}, {ONNX_UINT8, TEMPR_UINT8}, {ONNX_INT8, TEMPR_INT8},
-                 {ONNX_INT32, TEMPR_INT32},   {ONNX_INT64, TEMPR_INT64}, {ONNX_BOOL, TEMPR_UINT8},
-                 {ONNX_DOUBLE, TEMPR_FLOAT64}};
+    } types[] = {{ONNX_FLOAT, TEMPR_FLOAT32},  {ONNX_UINT8, TEMPR_UINT8},
+                 {ONNX_INT8, TEMPR_INT8},      {ONNX_INT32, TEMPR_INT32},
+                 {ONNX_INT64, TEMPR_INT64},    {ONNX_BOOL, TEMPR_UINT8},
+                 {ONNX_DOUBLE, TEMPR_FLOAT64}, {ONNX_FLOAT16, TEMPR_FLOAT32}};
     for (size_t i = 0; i < COUNT_OF(types); i++)
         if (types[i].code == code) {
             *type = types[i].type;
@@ -24,8 +25,7 @@ tempr_status type_from_code(onnx_reader *r, int code, tempr_type *type) {
 
 static tempr_status decode_shape(onnx_reader *r, const Onnx__Tensor *source, constant *c) {
     const size_t first = source->n_dims == MAX_RANK + 1 && source->dims[0] == 1;
-    TRY(type_from_code(r, source->data_type == ONNX_FLOAT16 ? ONNX_FLOAT : source->data_type,
-                       &c->type));
+    TRY(type_from_code(r, source->data_type, &c->type));
     if (source->n_dims - first > MAX_RANK)
         return FAIL(r->ctx, TEMPR_UNSUPPORTED, "a constant has %zu axes", source->n_dims);
     for (size_t i = first; i < source->n_dims; i++)
@@ -263,6 +263,15 @@ const Onnx__Node *only_reader(const onnx_reader *r, const char *name) {
 
 bool is_op(const Onnx__Node *n, const char *type) {
     return n && strcmp(n->op_type, type) == 0;
+}
+
+unsigned outcomes_of(const Onnx__Node *n) {
+    return is_op(n, "Less")             ? WHEN_LESS
+           : is_op(n, "LessOrEqual")    ? WHEN_LESS | WHEN_EQUAL
+           : is_op(n, "Equal")          ? WHEN_EQUAL
+           : is_op(n, "GreaterOrEqual") ? WHEN_GREATER | WHEN_EQUAL
+           : is_op(n, "Greater")        ? WHEN_GREATER
+                                        : 0;
 }
 
 static tempr_status read_bound(onnx_reader *r, const Onnx__Node *n, size_t position, float *bound) {

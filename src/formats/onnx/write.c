@@ -109,6 +109,17 @@ static written write_softmax(writer *w, const node *n, const char *type) {
     return (written){BUILD(&w->b, type, name), SAME_LAYOUT};
 }
 
+static written write_matmul(writer *w, const node *n, const char *type) {
+    const char *left = first_operand(w, n, SAME_LAYOUT);
+    return (written){BUILD(&w->b, type, left, operand(w, n, 1, 3, SAME_LAYOUT)), SAME_LAYOUT};
+}
+
+static written write_unit_length(writer *w, const node *n, const char *type) {
+    const char *name = BUILD(&w->b, "LpNormalization", first_operand(w, n, SAME_LAYOUT));
+    annotate(w, json_pack("{ss}", "op", type));
+    return (written){name, SAME_LAYOUT};
+}
+
 /* Works on the stored values. A change of scale is stated by a round trip in the new one. */
 static written write_view(writer *w, const node *n) {
     const tensor *in = input_of(w->graph, n, 0), *out = output_of(w->graph, n);
@@ -136,6 +147,8 @@ static const struct {
     {&op_max_pool, "MaxPool", write_windowed},
     {&op_average_pool, "AveragePool", write_windowed},
     {&op_dense, "Gemm", write_dense},
+    {&op_matmul, "MatMul", write_matmul},
+    {&op_unit_length, OWN_UNIT_LENGTH, write_unit_length},
     {&op_mean, "ReduceMean", write_mean},
     {&op_softmax, "Softmax", write_softmax},
     {&op_add, "Add", write_in_place},

@@ -3,6 +3,7 @@
 
 #include "formats/tflite/reader.h"
 #include "graph/scale.h"
+#include "trt_unit_length.h"
 
 static bool in_int8(const tflite_call *call) {
     return call->output.format.type == TEMPR_INT8;
@@ -134,16 +135,10 @@ tempr_status import_function(tflite_reader *r, tflite_call *call) {
                                        : logistic);
 }
 
-/* 2^20 / sqrt(value), with TFLM's five Newton steps from one. */
+/* 2^20 / sqrt(value) */
 static int32_t inverse_root(int32_t value) {
-    int halvings = 0;
-    while (value >> 2 * halvings)
-        halvings++;
-    const double rest = ldexp(value, -2 * halvings);
-    double guess = 1;
-    for (int step = 0; step < 5; step++)
-        guess *= 1.5 - 0.5 * rest * guess * guess;
-    return value == 1 ? 1 << 20 : (int32_t)lround(ldexp(guess, 20 - halvings));
+    const trt_scale root = trt_inverse_root(value);
+    return trt_rescale(1, (trt_scale){root.multiplier, root.shift + 20});
 }
 
 tempr_status import_rsqrt(tflite_reader *r, tflite_call *call) {
@@ -174,54 +169,68 @@ tempr_status import_gelu(tflite_reader *r, tflite_call *call) {
                          : compose_gelu(tflite_composer(r, call), small_option(call, 0));
 }
 
-/* The SELECT that reads it does the work. */
-tempr_status import_comparison(tflite_reader *r, tflite_call *call) {
-    (void)r, (void)call;
-    return TEMPR_OK;
+/* A stored value as TFLM compares it. */
+static double comparable(number_format format, int32_t stored) {
+    return trt_rescale((stored - format.zero) * 256, scale_from_real(format.scale));
 }
 
-/* Keeps an int8 `*value` where (x > limit) is `wanted`, and makes it least elsewhere.
- */
-static tempr_status keep_where(composer c, int x, int limit, bool wanted) {
-    const tensor in = c.graph->tensors[x], bound = c.graph->tensors[limit];
+tempr_status import_comparison(tflite_reader *r, tflite_call *call) {
+    const composer c = tflite_composer(r, call);
     int8_t table[256];
+    TRY(add_second_operand(r, call, 1));
+    const tensor in = composed(c), bound = *input_of(r->graph, &call->node, 1);
+    if (!is_int8(&in))
+        return compose_comparison(c, tflite_outcomes(call), call->node.inputs[1]);
     if (!bound.data || !is_int8(&bound) || tensor_size(&bound) != 1)
         return FAIL(c.ctx, TEMPR_UNSUPPORTED, "in int8 it must compare with one stored number");
-    const int32_t threshold = trt_rescale((*(const int8_t *)bound.data - bound.format.zero) * 256,
-                                          scale_from_real(bound.format.scale));
     for (int32_t stored = INT8_MIN; stored <= INT8_MAX; stored++)
         table[stored - INT8_MIN] =
-            (trt_rescale((stored - in.format.zero) * 256, scale_from_real(in.format.scale)) >
-             threshold) == wanted
-                ? INT8_MAX
-                : INT8_MIN;
-    TRY(graph_add(c.ctx, c.graph, (node){&op_table, {x}, 1, .table = table}, composed(c).format,
-                  &x));
-    return compose_binary(c, &op_minimum, x);
+            (int8_t)comparison_holds(tflite_outcomes(call), comparable(in.format, stored),
+                                     comparable(bound.format, *(const int8_t *)bound.data));
+    TRY(graph_add(c.ctx, c.graph, (node){&op_table, {*c.value}, 1, .table = table},
+                  whole_bytes(false), c.value));
+    TRY(graph_add(c.ctx, c.graph, (node){&op_dequantize, {*c.value}, 1}, FLOAT_FORMAT, c.value));
+    return compose_node(c, (node){&op_step}); /* which stops the table's gradient */
+}
+
+tempr_status import_complement(tflite_reader *r, tflite_call *call) {
+    return compose_complement(tflite_composer(r, call));
+}
+
+/* Keeps an int8 `*value` where `truth` is 1, and makes it least elsewhere. */
+static tempr_status keep_where(composer c, int truth) {
+    const number_format least_or_most = {TEMPR_INT8, 1.0f / 255, INT8_MIN};
+    TRY(graph_add(c.ctx, c.graph, (node){&op_quantize, {truth}, 1}, least_or_most, &truth));
+    TRY(graph_reinterpret(c.ctx, c.graph, &truth, composed(c).format));
+    return compose_binary(c, &op_minimum, truth);
 }
 
 tempr_status import_select(tflite_reader *r, tflite_call *call) {
-    const tflite_call test = tflite_producer(r, input_index(call, 0));
     const composer c = tflite_composer(r, call);
-    int x, limit, branches[2];
-    if (!is_named(&test, "GREATER"))
-        return FAIL(r->ctx, TEMPR_UNSUPPORTED, "its condition does not come from GREATER");
-    TRY(tflite_operand(r, input_index(&test, 0), &x));
-    TRY(tflite_operand(r, input_index(&test, 1), &limit));
+    file_tensor condition;
+    int branches[2];
+    TRY(tflite_describe(r, input_index(call, 0), &condition));
+    if (is_named(call, "SELECT") && condition.rank == 1 && call->input.rank > 1 &&
+        condition.dims[0] > 1)
+        return FAIL(r->ctx, TEMPR_UNSUPPORTED, "it chooses whole rows");
+    TRY(tflite_operand(r, input_index(call, 0), c.value));
     for (size_t i = 0; i < 2; i++) {
         TRY(tflite_operand(r, input_index(call, 1 + i), &branches[i]));
         TRY(graph_reinterpret(r->ctx, r->graph, &branches[i], call->output.format));
-        TRY(in_int8(call) ? keep_where(composer_on(c, &branches[i]), x, limit, i == 0) : TEMPR_OK);
     }
-    call->result = in_int8(call) ? branches[0] : x;
-    if (in_int8(call))
-        return compose_binary(c, &op_maximum, branches[1]);
-    TRY(compose_greater(c, limit));
-    return compose_select(c, branches[0], branches[1]);
+    if (!in_int8(call))
+        return compose_select(c, branches[0], branches[1]);
+    TRY(keep_where(composer_on(c, &branches[0]), call->result));
+    TRY(compose_complement(c));
+    TRY(keep_where(composer_on(c, &branches[1]), call->result));
+    call->result = branches[0];
+    return compose_binary(c, &op_maximum, branches[1]);
 }
 
 /* CAST, which ignores any scale. */
 tempr_status import_from_bytes(tflite_reader *r, tflite_call *call) {
+    if (tflite_type(r, flat_integer_at(call->outputs, 0)) == TYPE_BOOL)
+        return compose_nonzero(tflite_composer(r, call));
     if (call->input.format.type == TEMPR_FLOAT32)
         return TEMPR_OK;
     TRY(graph_reinterpret(r->ctx, r->graph, &call->node.inputs[0],
@@ -256,5 +265,8 @@ tempr_status import_sum(tflite_reader *r, tflite_call *call) {
 tempr_status import_l2_normalization(tflite_reader *r, tflite_call *call) {
     int axis;
     TRY(tflite_axis(r, call, -1, &axis));
-    return compose_unit_length(tflite_composer(r, call), REDUCE_L2, 1u << axis, 1e-6f);
+    if (call->input.is_unsigned)
+        return FAIL(r->ctx, TEMPR_UNSUPPORTED,
+                    "it does not run in uint8; convert the model to int8");
+    return tflite_finish(r, call);
 }

@@ -9,7 +9,7 @@ tempr_status tflite_set_integers(tflite_reader *r, int64_t index, const integers
     file_tensor t;
     void *data;
     TRY(tflite_describe(r, index, &t));
-    if (t.format.type != TEMPR_INT32 && t.format.type != TEMPR_INT64)
+    if (!is_integer(tflite_type(r, index)) && tflite_type(r, index) != TYPE_BOOL)
         return FAIL(r->ctx, TEMPR_BAD_MODEL, "a counter is not an integer");
     ALLOCATE(data, arena_alloc(&r->ctx->scratch, list->count, type_size(t.format.type)));
     for (size_t i = 0; i < list->count; i++)
@@ -33,13 +33,14 @@ static bool append_combined(integers *list, const tflite_call *call, int64_t a, 
     const int64_t rest = b ? (a % b + b) % b : 0;
     if (is_named(call, "ADD") || is_named(call, "SUB"))
         return append(list, is_named(call, "ADD") ? a + b : a - b);
-    if (is_named(call, "MUL") || is_named(call, "LOGICAL_AND"))
+    if (is_named(call, "MUL"))
         return append(list, a * b);
     if (is_named(call, "MAXIMUM") || is_named(call, "MINIMUM"))
         return append(list, is_named(call, "MAXIMUM") ? MAX(a, b) : MIN(a, b));
     if (is_named(call, "FLOOR_DIV") || is_named(call, "FLOOR_MOD"))
         return b && append(list, is_named(call, "FLOOR_MOD") ? rest : (a - rest) / b);
-    return is_named(call, "LESS") && append(list, a < b);
+    return tflite_outcomes(call) &&
+           append(list, comparison_holds(tflite_outcomes(call), (double)a, (double)b));
 }
 
 static bool append_slice(integers *list, const integers *from, slice s) {
@@ -60,8 +61,7 @@ static bool evaluate(tflite_reader *r, const tflite_call *call, integers *out) {
     integers a, b, sizes;
     slice s;
     bool known = read_list(r, call, 0, &a);
-    if (is_named(call, "RESHAPE") || is_named(call, "SQUEEZE") || is_named(call, "EXPAND_DIMS") ||
-        is_named(call, "CAST"))
+    if (tflite_keeps_values(call))
         return known && append_slice(out, &a, (slice){0, MOST_INTEGERS, 1});
     if (is_named(call, "CONCATENATION") || is_named(call, "PACK")) {
         for (size_t i = 0; known && i < call->inputs.count; i++)
@@ -96,6 +96,8 @@ tempr_status tflite_fold_integers(tflite_reader *r, tflite_call *call) {
     integers out = {0};
     TRY(tflite_describe(r, input_index(call, 0), &call->input));
     TRY(tflite_describe(r, output, &call->output));
+    if (is_named(call, "CAST") && r->slots[input_index(call, 0)].value >= 0)
+        return refuse_integers(r->ctx);
     for (int i = 0; measures && i < call->input.rank; i++)
         append(&out, call->input.dims[i]);
     return measures || evaluate(r, call, &out) ? tflite_set_integers(r, output, &out) : TEMPR_OK;

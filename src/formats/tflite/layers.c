@@ -122,13 +122,34 @@ tempr_status import_pool_2d(tflite_reader *r, tflite_call *call) {
     return tflite_finish_clamped(r, call, small_option(call, 5));
 }
 
+/* An operand of BATCH_MATMUL, whose option at the same position says whether it is transposed. */
+static tempr_status take_matrices(tflite_reader *r, const tflite_call *call, int side, int *value) {
+    file_tensor t;
+    shape of;
+    TRY(tflite_describe(r, input_index(call, (size_t)side), &t));
+    TRY(tflite_operand(r, input_index(call, (size_t)side), value));
+    const tensor given = r->graph->tensors[*value];
+    if (r->batch != 1 &&
+        (given.data ? given.shape.rank >= call->output.rank : t.rank < MAX(call->output.rank, 3)))
+        return FAIL(r->ctx, TEMPR_UNSUPPORTED,
+                    "it mixes the samples of a batch; export with a batch of one");
+    of = shape_extended(&given.shape, MAX(given.shape.rank, 2));
+    TRY(graph_reshape(r->ctx, r->graph, value, of));
+    int order[MAX_RANK] = {0, 1, 2, 3};
+    order[of.rank - 2] = of.rank - 1, order[of.rank - 1] = of.rank - 2;
+    return small_option(call, side) ? graph_transpose(r->ctx, r->graph, value, order) : TEMPR_OK;
+}
+
 tempr_status import_batch_matmul(tflite_reader *r, tflite_call *call) {
     const int transposed = small_option(call, 1) != 0;
     file_tensor weights;
     TRY(tflite_describe(r, input_index(call, 1), &weights));
-    if (small_option(call, 0) || weights.rank != 2 || !weights.data.count)
-        return FAIL(r->ctx, TEMPR_UNSUPPORTED,
-                    "its second input is not one stored matrix, or its first is transposed");
+    if (small_option(call, 0) || weights.rank != 2 || !weights.data.count) {
+        int other;
+        TRY(take_matrices(r, call, 0, &call->result));
+        TRY(take_matrices(r, call, 1, &other));
+        return compose_matmul(tflite_composer(r, call), other, call->output.format);
+    }
     TRY(add_dense(r, call, (const int[]){transposed, !transposed}, small_option(call, 2)));
     return tflite_finish(r, call);
 }

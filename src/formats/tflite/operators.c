@@ -21,6 +21,19 @@ tempr_status tflite_finish_clamped(tflite_reader *r, tflite_call *call, int fuse
     return tflite_finish(r, call);
 }
 
+unsigned tflite_outcomes(const tflite_call *call) {
+    static const char *const names[] = {[WHEN_LESS] = "LESS",
+                                        [WHEN_EQUAL] = "EQUAL",
+                                        [WHEN_GREATER] = "GREATER",
+                                        [WHEN_LESS | WHEN_EQUAL] = "LESS_EQUAL",
+                                        [WHEN_LESS | WHEN_GREATER] = "NOT_EQUAL",
+                                        [WHEN_GREATER | WHEN_EQUAL] = "GREATER_EQUAL"};
+    for (unsigned outcomes = 1; outcomes < COUNT_OF(names); outcomes++)
+        if (is_named(call, names[outcomes]))
+            return outcomes;
+    return 0;
+}
+
 static const tflite_operator operators[] = {
     {"ABS", &op_leaky_relu, import_absolute},
     {"ADD", &op_add, import_fused_binary, .spans_dilation = true},
@@ -41,6 +54,7 @@ static const tflite_operator operators[] = {
     {"DEQUANTIZE", &op_dequantize, tflite_finish},
     {"DIV", &op_div, import_fused_binary, .floats_only = true},
     {"ELU", &op_elu, import_with_factor_one},
+    {"EQUAL", NULL, import_comparison},
     {"EXP", &op_exp, import_function},
     {"EXPAND_DIMS", NULL, import_expand_dims, .spans_dilation = true},
     {"FILL", NULL, import_fill, .data_input = 1},
@@ -48,11 +62,17 @@ static const tflite_operator operators[] = {
     {"FULLY_CONNECTED", &op_dense, import_fully_connected},
     {"GATHER", NULL, import_positions},
     {"GELU", NULL, import_gelu},
-    {"GREATER", NULL, import_comparison, .own_tensors = true},
+    {"GREATER", NULL, import_comparison},
+    {"GREATER_EQUAL", NULL, import_comparison},
     {"HARD_SWISH", &op_hard_swish, tflite_finish},
-    {"L2_NORMALIZATION", NULL, import_l2_normalization, .floats_only = true},
+    {"L2_NORMALIZATION", &op_unit_length, import_l2_normalization},
     {"LEAKY_RELU", &op_leaky_relu, import_with_factor},
+    {"LESS", NULL, import_comparison},
+    {"LESS_EQUAL", NULL, import_comparison},
     {"LOG", &op_log, import_function},
+    {"LOGICAL_AND", &op_mul, import_plain_binary},
+    {"LOGICAL_NOT", NULL, import_complement},
+    {"LOGICAL_OR", &op_maximum, import_plain_binary},
     {"LOGISTIC", &op_sigmoid, import_function},
     {"LOG_SOFTMAX", &op_log_softmax, import_with_factor_one, .floats_only = true},
     {"MAXIMUM", &op_maximum, import_plain_binary},
@@ -62,6 +82,7 @@ static const tflite_operator operators[] = {
     {"MIRROR_PAD", NULL, import_mirror_pad},
     {"MUL", &op_mul, import_fused_binary, .spans_dilation = true},
     {"NEG", NULL, import_negation, .floats_only = true},
+    {"NOT_EQUAL", NULL, import_comparison},
     {"PACK", NULL, import_pack},
     {"PAD", &op_pad, import_padding},
     {"PADV2", &op_pad, import_padding},
@@ -69,6 +90,7 @@ static const tflite_operator operators[] = {
     {"PRELU", &op_prelu, import_plain_binary},
     {"QUANTIZE", &op_quantize, tflite_finish, .spans_dilation = true},
     {"READ_VARIABLE", NULL, import_read_variable, .own_tensors = true},
+    {"REDUCE_ANY", &op_max_pool, import_reduction},
     {"REDUCE_MAX", &op_max_pool, import_reduction},
     {"RELU", &op_clip, import_relu, .spans_dilation = true},
     {"RELU6", &op_clip, import_relu6, .spans_dilation = true},

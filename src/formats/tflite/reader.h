@@ -32,9 +32,18 @@ enum {
     TYPE_INT8 = 9
 };
 
+static inline bool is_held_as_float(int64_t type) {
+    return type == TYPE_FLOAT32 || type == TYPE_FLOAT16 || type == TYPE_BOOL;
+}
+
+static inline bool is_integer(int64_t type) {
+    return type == TYPE_INT32 || type == TYPE_INT64;
+}
+
 #define MOST_INTEGERS (2 * (MAX_RANK + 1))
 
-/* A tensor as the file describes it. Float16 is given as float32, and uint8 as int8 less 128. */
+/* A tensor as the file describes it. Float16 and bool are given as float32, and uint8 as int8 less
+ * 128. */
 typedef struct {
     int rank;
     int32_t dims[MAX_RANK + 1];
@@ -75,7 +84,7 @@ typedef struct {
     graph *graph;
     tflite_file *file;
     int32_t batch; /* the length of the first axis, which samples leave out */
-    bool is_inner;
+    bool is_inner, is_in_loop;
     flat_vector tensors, inputs, outputs, operators;
     tensor_slot *slots;
 } tflite_reader;
@@ -122,6 +131,12 @@ static inline bool is_named(const tflite_call *call, const char *name) {
     return strcmp(call->name, name) == 0;
 }
 
+/* On integers, it passes its input on unchanged. */
+static inline bool tflite_keeps_values(const tflite_call *call) {
+    return is_named(call, "RESHAPE") || is_named(call, "SQUEEZE") ||
+           is_named(call, "EXPAND_DIMS") || is_named(call, "CAST");
+}
+
 /* -1 for an input that is left out. */
 static inline int64_t input_index(const tflite_call *call, size_t position) {
     return position < call->inputs.count ? flat_integer_at(call->inputs, position) : -1;
@@ -133,6 +148,7 @@ static inline composer tflite_composer(const tflite_reader *r, tflite_call *call
 
 /* subgraph.c */
 
+bool tflite_is_too_large(const tflite_file *file);
 /* `r` has its context, graph, file and batch. */
 tempr_status tflite_open_subgraph(tflite_reader *r, int64_t index);
 /* Its name is "" when the entry is absent, or its code is newer than the list. */
@@ -183,6 +199,9 @@ const tflite_operator *tflite_operator_for(const char *name);
 /* NULL for a code newer than the list. */
 const char *tflite_operator_name(int64_t code);
 
+/* Those for which a comparison holds, or 0 for another operator. */
+unsigned tflite_outcomes(const tflite_call *call);
+
 enum { FUSED_NONE, FUSED_RELU, FUSED_RELU_ONE, FUSED_RELU6, FUSED_TANH };
 
 /* Each adds call->node. */
@@ -221,6 +240,7 @@ IMPORT(function);
 IMPORT(rsqrt);
 IMPORT(gelu);
 IMPORT(comparison);
+IMPORT(complement);
 IMPORT(select);
 IMPORT(from_bytes);
 IMPORT(reduction);

@@ -5,6 +5,10 @@
 #define MOST_OPERATORS (4 * MAX_NODES)
 #define MOST_TENSORS (4 * MOST_OPERATORS)
 
+bool tflite_is_too_large(const tflite_file *file) {
+    return file->operators_read > (size_t)MOST_OPERATORS;
+}
+
 tempr_status tflite_open_subgraph(tflite_reader *r, int64_t index) {
     const flat_table own = flat_table_at(
         flat_vector_of(flat_root(&r->file->bytes), MODEL_SUBGRAPHS, 4), (size_t)index);
@@ -13,10 +17,10 @@ tempr_status tflite_open_subgraph(tflite_reader *r, int64_t index) {
     r->outputs = flat_vector_of(own, SUBGRAPH_OUTPUTS, 4);
     r->operators = flat_vector_of(own, SUBGRAPH_OPERATORS, 4);
     r->file->operators_read +=
-        MAX(r->operators.count, MAX(r->tensors.count, r->inputs.count + r->outputs.count) / 4);
+        1 + MAX(r->operators.count, MAX(r->tensors.count, r->inputs.count + r->outputs.count) / 4);
     if (r->file->bytes.damaged)
         return TEMPR_BAD_MODEL;
-    if (r->file->operators_read > (size_t)MOST_OPERATORS)
+    if (tflite_is_too_large(r->file))
         return FAIL(r->ctx, TEMPR_UNSUPPORTED, "the model has over %d operators or %d tensors",
                     MOST_OPERATORS, MOST_TENSORS);
     NEW(&r->ctx->scratch, r->slots, r->tensors.count);
@@ -63,18 +67,17 @@ static int64_t type_at(const tflite_reader *r, flat_vector list, size_t position
     return position < list.count ? tflite_type(r, flat_integer_at(list, position)) : TYPE_FLOAT32;
 }
 
-static bool is_whole(int64_t type) {
-    return type == TYPE_INT32 || type == TYPE_INT64 || type == TYPE_BOOL;
-}
-
 static bool is_number(int64_t type) {
-    return type == TYPE_FLOAT32 || type == TYPE_INT8 || type == TYPE_UINT8;
+    return is_held_as_float(type) || type == TYPE_INT8 || type == TYPE_UINT8;
 }
 
+/* Such an operator is folded. If its integers depend on the data they are left without values, for
+ * whatever reads them to refuse. */
 static bool computes_integers(const tflite_reader *r, const tflite_call *call) {
+    const int64_t out = type_at(r, call->outputs, 0);
     return !is_named(call, "CUSTOM") && call->outputs.count == 1 &&
-           is_whole(type_at(r, call->outputs, 0)) &&
-           (is_named(call, "SHAPE") || is_whole(type_at(r, call->inputs, 0)));
+           (is_integer(out) || (out == TYPE_BOOL && !is_named(call, "FILL") &&
+                                is_integer(type_at(r, call->inputs, 0))));
 }
 
 /* What stops an operator from running, as it should be listed; "" when nothing does. */
@@ -92,9 +95,8 @@ static const char *obstacle(tflite_reader *r, flat_table entry) {
     if (!known)
         return *name ? name : arena_printf(scratch, "operator code %d", (int)code_of(r, entry));
     const int64_t in = type_at(r, call.inputs, known->data_input);
-    const bool takes = is_number(in) || (is_named(&call, "DEQUANTIZE") && in == TYPE_FLOAT16);
-    const int64_t type = takes ? type_at(r, call.outputs, 0) : in;
-    if (is_number(type) && (!known->floats_only || type == TYPE_FLOAT32))
+    const int64_t type = is_number(in) ? type_at(r, call.outputs, 0) : in;
+    if (is_number(type) && (!known->floats_only || is_held_as_float(type)))
         return "";
     return arena_printf(scratch, "%s on %s", name,
                         (uint64_t)type < COUNT_OF(types) ? types[type] : "another type");
@@ -152,6 +154,10 @@ static void settle_open_lengths(const tflite_reader *r, int64_t index, tflite_ca
     }
     if (!(rest > 1 && rest <= MAX_ELEMENTS))
         return;
+    /* Rows that were flattened into the batch. */
+    if (!open_count && !call->dilation[0] && r->batch == 1 && t->rank && signature.count &&
+        flat_integer_at(signature, 0) < 0)
+        open = 0, open_count = 1;
     if (open_count == 1 && !call->dilation[0])
         t->dims[open] = (int32_t)MIN(rest * t->dims[open], MAX_ELEMENTS + 1);
     else if ((open_count || call->dilation[0]) && (skipped == 0 || skipped == 1))
@@ -177,6 +183,8 @@ static tempr_status import_result(tflite_reader *r, const tflite_operator *known
     if (call->dilation[0] && call->output.rank)
         call->output.dims[0] = r->batch;
     call->node = (node){known->op, {call->result}, 1, .was_unsigned = call->input.is_unsigned};
+    if (tflite_type(r, output) == TYPE_FLOAT16)
+        TRY(add_notice(r->graph, NOTICE_HALVES));
     TRY(known->import(r, call));
     settle_open_lengths(r, output, call);
     memcpy(r->slots[output].dilation, call->dilation, sizeof call->dilation);
@@ -192,7 +200,7 @@ static bool unpacks_constant(tflite_reader *r, const tflite_call *call) {
 static tempr_status import_operator(tflite_reader *r, tflite_call call) {
     const tflite_operator *known = tflite_operator_for(call.name);
     if (computes_integers(r, &call))
-        return tflite_fold_integers(r, &call);
+        return is_named(&call, "READ_VARIABLE") ? TEMPR_OK : tflite_fold_integers(r, &call);
     if (unpacks_constant(r, &call))
         return import_unpacking(r, &call);
     if (known->own_tensors)

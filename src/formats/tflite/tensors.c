@@ -9,10 +9,10 @@ static tempr_status read_format(tflite_reader *r, int64_t type, file_tensor *t) 
     t->is_unsigned = type == TYPE_UINT8;
     t->format = type == TYPE_INT8 || t->is_unsigned
                     ? whole_bytes(t->is_unsigned)
-                    : (number_format){type == TYPE_INT32 || type == TYPE_BOOL ? TEMPR_INT32
-                                      : type == TYPE_INT64                    ? TEMPR_INT64
-                                                                              : TEMPR_FLOAT32};
-    if (t->format.type == TEMPR_FLOAT32 && type != TYPE_FLOAT32 && type != TYPE_FLOAT16)
+                    : (number_format){type == TYPE_INT32   ? TEMPR_INT32
+                                      : type == TYPE_INT64 ? TEMPR_INT64
+                                                           : TEMPR_FLOAT32};
+    if (t->format.type == TEMPR_FLOAT32 && !is_held_as_float(type))
         return FAIL(r->ctx, TEMPR_UNSUPPORTED, "a tensor is not float32, int8 or uint8");
     const flat_vector scales = flat_vector_of(t->quantization, QUANTIZATION_SCALES, 4);
     const flat_vector zeros = flat_vector_of(t->quantization, QUANTIZATION_ZEROS, 8);

@@ -2,6 +2,8 @@
 
 #include "formats/tflite/reader.h"
 
+#define MOST_LABEL_MOVES 8
+
 bool is_tflite(byte_span bytes) {
     return bytes.size >= 8 && memcmp(bytes.data + 4, "TFL3", 4) == 0;
 }
@@ -16,8 +18,8 @@ static tempr_status import_input(tflite_reader *r, int64_t index) {
     shape sample;
     TRY(tflite_describe(r, index, &t));
     ALLOCATE(name, name_of(r, index, "input"));
-    if (t.format.type != TEMPR_FLOAT32 && t.format.type != TEMPR_INT8)
-        return FAIL(r->ctx, TEMPR_UNSUPPORTED, "it is not float32, int8 or uint8");
+    if (is_integer(tflite_type(r, index)))
+        return refuse_integers(r->ctx);
     if (r->graph->inputs.count == 0)
         r->batch = t.rank > 1 ? t.dims[0] : 1;
     TRY(tflite_sample_shape(r, &t, &sample));
@@ -26,12 +28,33 @@ static tempr_status import_input(tflite_reader *r, int64_t index) {
     return TEMPR_OK;
 }
 
+/* From an integer output to the scores of the ARG_MAX that it is, perhaps cast or reshaped. */
+static tempr_status find_scores(tflite_reader *r, int64_t *index) {
+    tflite_call call = tflite_producer(r, *index);
+    integers listed;
+    int axis;
+    for (int i = 0; i < MOST_LABEL_MOVES && tflite_keeps_values(&call); i++)
+        call = tflite_producer(r, input_index(&call, 0));
+    if (!is_named(&call, "ARG_MAX"))
+        return FAIL(r->ctx, TEMPR_UNSUPPORTED,
+                    "it holds integers%s%s; export the model up to its scores",
+                    *call.name ? " from " : "", call.name);
+    *index = input_index(&call, 0);
+    TRY(tflite_describe(r, *index, &call.input));
+    TRY(tflite_operand(r, *index, &call.node.inputs[0]));
+    TRY(tflite_integers(r, input_index(&call, 1), &listed));
+    TRY(tflite_axis(r, &call, listed.items[0], &axis));
+    return drop_arg_max((composer){r->ctx, r->graph, call.node.inputs}, axis);
+}
+
 static tempr_status import_output(tflite_reader *r, int64_t index) {
     const tensor_list *outputs = &r->graph->outputs;
     const char *name;
     int value;
-    TRY(tflite_operand(r, index, &value));
     ALLOCATE(name, name_of(r, index, "output"));
+    if (is_integer(tflite_type(r, index)))
+        TRY(find_scores(r, &index));
+    TRY(tflite_operand(r, index, &value));
     if (r->slots[index].dilation[0])
         return FAIL(r->ctx, TEMPR_UNSUPPORTED, "it comes from SPACE_TO_BATCH_ND");
     TRY(graph_add_output(r->ctx, r->graph, name, value));

@@ -1,5 +1,5 @@
-/* Constants that are not stored as tempr holds them: sparse, float16, uint8, or quantised for a
- * float operator. */
+/* Constants that are not stored as tempr holds them: sparse, float16, bool, uint8, or quantised for
+ * a float operator. */
 #include "formats/tflite/reader.h"
 
 enum { SPARSITY_ORDER, SPARSITY_BLOCKS, SPARSITY_LEVELS };
@@ -103,17 +103,19 @@ static tempr_status densify(tflite_reader *r, flat_table sparsity, const shape *
 }
 
 static tempr_status convert(tflite_reader *r, int64_t type, byte_span *bytes) {
-    const bool halves = type == TYPE_FLOAT16;
-    const size_t count = bytes->size >> halves;
+    const size_t count = bytes->size >> (type == TYPE_FLOAT16),
+                 size = type == TYPE_UINT8 ? count : count * sizeof(float);
     void *data;
-    TRY(new_data(r, count << 2 * halves, &data));
+    TRY(new_data(r, size, &data));
     for (size_t i = 0; i < count; i++)
-        if (halves)
+        if (type == TYPE_FLOAT16)
             ((float *)data)[i] =
                 float_from_half((uint16_t)(bytes->data[2 * i] | bytes->data[2 * i + 1] << 8));
+        else if (type == TYPE_BOOL)
+            ((float *)data)[i] = bytes->data[i] ? 1 : 0;
         else
             ((uint8_t *)data)[i] = bytes->data[i] ^ 0x80;
-    *bytes = (byte_span){data, count << 2 * halves};
+    *bytes = (byte_span){data, size};
     return TEMPR_OK;
 }
 
@@ -144,10 +146,13 @@ tempr_status tflite_unpack(tflite_reader *r, int64_t index, file_tensor *t) {
         shape of;
         if (sparsity.at) {
             TRY(tflite_whole_shape(r, t, &of));
-            TRY(densify(r, sparsity, &of, type == TYPE_FLOAT16 ? 2 : type_size(t->format.type),
+            TRY(densify(r, sparsity, &of,
+                        type == TYPE_FLOAT16 ? 2
+                        : type == TYPE_BOOL  ? 1
+                                             : type_size(t->format.type),
                         &bytes));
         }
-        if (bytes.size && (type == TYPE_FLOAT16 || type == TYPE_UINT8))
+        if (bytes.size && (type == TYPE_FLOAT16 || type == TYPE_UINT8 || type == TYPE_BOOL))
             TRY(convert(r, type, &bytes));
         kept->bytes = bytes;
     }

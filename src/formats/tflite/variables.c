@@ -21,7 +21,7 @@ static tempr_status find_variable(tflite_reader *r, const tflite_call *call,
     const char *name = (size_t)handle < r->tensors.count ? r->slots[handle].variable : NULL;
     tflite_file *file = r->file;
     size_t at = 0;
-    if (!name || r->batch != 1 || r->graph->memory == &r->ctx->scratch)
+    if (!name || r->batch != 1 || r->is_in_loop)
         return FAIL(r->ctx, TEMPR_UNSUPPORTED,
                     "a variable needs a batch of one, and a VAR_HANDLE outside any loop");
     while (at < file->variable_count && strcmp(file->variables[at].name, name) != 0)
@@ -61,8 +61,11 @@ tempr_status import_read_variable(tflite_reader *r, tflite_call *call) {
     return tflite_define(r, output, &call->output, v->value);
 }
 
+/* Integer variables, such as the seed that Keras keeps for dropout, are not kept. */
 tempr_status import_assign_variable(tflite_reader *r, tflite_call *call) {
     tflite_variable *v;
+    if (is_integer(tflite_type(r, input_index(call, 1))))
+        return TEMPR_OK;
     TRY(find_variable(r, call, &v));
     v->assigned = !r->is_inner;
     return tflite_operand(r, input_index(call, 1), &v->value);

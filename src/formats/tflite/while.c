@@ -1,181 +1,78 @@
-/* WHILE, which is how the converter writes Keras's recurrent layers. The body is imported for one
- * step, with its counters as constants, and compose_loop() finds the layer that it equals. */
-#include "formats/tflite/reader.h"
+/* WHILE, which is how the converter writes Keras's recurrent layers. */
+#include "formats/tflite/loop.h"
 
-enum { CONDITION, BODY };
-
-#define MOST_CARRIED 16
-
-/* A list holds every step's output, or only the last. */
-typedef enum { CARRIES_COUNTER, CARRIES_SEQUENCE, CARRIES_STATE, CARRIES_LIST } carried;
-
-typedef struct {
-    tflite_reader *outer, body;
-    tflite_call *call;
-    graph cell;
-    carried kinds[MOST_CARRIED];
-
-    int32_t steps, step;
-    int states[2];
-    size_t state_count;
-} loop;
-
-static int64_t body_output(const loop *s, size_t i) {
-    return flat_integer_at(s->body.outputs, i);
-}
-
-static tempr_status sort_carried(loop *s) {
-    size_t counts[CARRIES_LIST + 1] = {0};
-    for (size_t i = 0; i < s->call->inputs.count; i++) {
-        const int64_t index = input_index(s->call, i);
-        file_tensor t;
-        integers start;
-        TRY(tflite_describe(s->outer, index, &t));
-        s->kinds[i] = t.format.type == TEMPR_INT32                              ? CARRIES_COUNTER
-                      : flat_integer_at(s->body.inputs, i) == body_output(s, i) ? CARRIES_SEQUENCE
-                      : t.rank == 3                                             ? CARRIES_LIST
-                                                                                : CARRIES_STATE;
-        counts[s->kinds[i]]++;
-        if (s->kinds[i] == CARRIES_SEQUENCE && t.rank == 3 && t.dims[1] == 1)
-            s->steps = t.dims[0];
-        if (s->kinds[i] == CARRIES_COUNTER
-                ? tflite_integers(s->outer, index, &start) != TEMPR_OK || start.items[0]
-                : t.format.type != TEMPR_FLOAT32)
-            return refuse_loop(s->outer->ctx);
-    }
-    return counts[CARRIES_SEQUENCE] == 1 && s->steps > 0 &&
-                   counts[CARRIES_STATE] <= COUNT_OF(s->states)
-               ? TEMPR_OK
-               : refuse_loop(s->outer->ctx);
-}
-
-static tempr_status set_counters(const loop *s, tflite_reader *r, int32_t value) {
-    for (size_t i = 0; i < s->call->inputs.count; i++)
-        if (s->kinds[i] == CARRIES_COUNTER)
-            TRY(tflite_set_integers(r, flat_integer_at(r->inputs, i), &(integers){{value}, 1}));
+tempr_status open_loop_part(const tflite_reader *r, const tflite_call *call, int part, graph *into,
+                            tflite_reader *inner) {
+    *inner = (tflite_reader){r->ctx, into, r->file, r->batch, .is_inner = true, .is_in_loop = true};
+    TRY(tflite_open_subgraph(inner, option(call, part, 0)));
+    if (inner->inputs.count != call->inputs.count ||
+        inner->outputs.count != (part == BODY ? call->inputs.count : 1))
+        return FAIL(r->ctx, TEMPR_BAD_MODEL, "its body or condition does not take what it carries");
     return TEMPR_OK;
 }
 
-/* The loop must go on before its last step, and stop after it. */
-static tempr_status check_condition(const loop *s) {
-    for (int32_t done = 0; done <= 1; done++) {
-        tflite_reader r = s->body;
-        integers goes_on;
-        TRY(tflite_open_subgraph(&r, option(s->call, CONDITION, 0)));
-        TRY(set_counters(s, &r, s->steps - 1 + done));
-        TRY(tflite_list_unsupported(&r, NULL));
-        TRY(tflite_import_operators(&r, NULL));
-        if (tflite_integers(&r, flat_integer_at(r.outputs, 0), &goes_on) != TEMPR_OK ||
-            goes_on.items[0] == done)
-            return refuse_loop(r.ctx);
+static bool slices(const tflite_call *call, int64_t list) {
+    return is_named(call, "SLICE") && input_index(call, 0) == list;
+}
+
+step_result step_result_of(const tflite_reader *body, size_t carried) {
+    const int64_t before = flat_integer_at(body->inputs, carried),
+                  after = flat_integer_at(body->outputs, carried);
+    const tflite_call call = tflite_producer(body, after);
+    if (is_named(&call, "DYNAMIC_UPDATE_SLICE") && input_index(&call, 0) == before)
+        return (step_result){input_index(&call, 1), input_index(&call, 2), -1};
+    if (is_named(&call, "CONCATENATION") && call.inputs.count == 3) {
+        const tflite_call head = tflite_producer(body, input_index(&call, 0)),
+                          tail = tflite_producer(body, input_index(&call, 2));
+        if (slices(&head, before) && slices(&tail, before))
+            return (step_result){input_index(&call, 1), input_index(&head, 2),
+                                 input_index(&tail, 1)};
     }
-    return TEMPR_OK;
+    return (step_result){after, -1, -1};
 }
 
-/* The row that a step puts into a list. */
-static int64_t listed_row(const loop *s, int64_t list) {
-    const tflite_call call = tflite_producer(&s->body, list);
-    return (is_named(&call, "CONCATENATION") || is_named(&call, "DYNAMIC_UPDATE_SLICE")) &&
-                   call.inputs.count == 3
-               ? input_index(&call, 1)
-               : list;
-}
-
-static int64_t result_of(const loop *s, size_t i) {
-    return s->kinds[i] == CARRIES_LIST ? listed_row(s, body_output(s, i)) : body_output(s, i);
-}
-
-/* Leaves out what builds the lists. */
-static tempr_status find_needed(const loop *s, bool **needed) {
-    const tflite_reader *r = &s->body;
-    bool *wanted; /* by tensor, with a place for indices out of range */
-    NEW(&r->ctx->scratch, wanted, r->tensors.count + 1);
-    NEW(&r->ctx->scratch, *needed, r->operators.count);
-    for (size_t i = 0; i < s->call->inputs.count; i++)
-        wanted[MIN((size_t)result_of(s, i), r->tensors.count)] = true;
-    for (size_t at = r->operators.count; at-- > 0;) {
-        const tflite_call call = tflite_call_of(r, flat_table_at(r->operators, at));
+tempr_status import_step(tflite_reader *body) {
+    const size_t outside = body->tensors.count; /* the place for indices out of range */
+    bool *wanted, *needed;
+    NEW(&body->ctx->scratch, wanted, outside + 1);
+    NEW(&body->ctx->scratch, needed, body->operators.count);
+    for (size_t i = 0; i < body->outputs.count; i++) {
+        const step_result result = step_result_of(body, i);
+        wanted[MIN((size_t)result.value, outside)] = true;
+        wanted[MIN((size_t)result.position, outside)] = true;
+        wanted[MIN((size_t)result.next_position, outside)] = true;
+    }
+    for (size_t at = body->operators.count; at-- > 0;) {
+        const tflite_call call = tflite_call_of(body, flat_table_at(body->operators, at));
+        needed[at] = call.outputs.count == 0;
         for (size_t i = 0; i < MIN(call.outputs.count, MOST_CARRIED); i++)
-            (*needed)[at] |=
-                wanted[MIN((size_t)flat_integer_at(call.outputs, i), r->tensors.count)];
-        for (size_t i = 0; (*needed)[at] && i < MIN(call.inputs.count, MOST_CARRIED); i++)
-            wanted[MIN((size_t)input_index(&call, i), r->tensors.count)] = true;
+            needed[at] |= wanted[MIN((size_t)flat_integer_at(call.outputs, i), outside)];
+        for (size_t i = 0; needed[at] && i < MIN(call.inputs.count, MOST_CARRIED); i++)
+            wanted[MIN((size_t)input_index(&call, i), outside)] = true;
     }
-    return TEMPR_OK;
+    TRY(tflite_list_unsupported(body, needed));
+    return tflite_import_operators(body, needed);
 }
 
-static tempr_status add_cell_input(loop *s, size_t i, int *outer_value) {
-    const int64_t index = flat_integer_at(s->body.inputs, i);
-    file_tensor t;
+tempr_status evaluate_condition(tflite_reader *condition, bool *goes_on) {
     int value;
-    TRY(tflite_describe(&s->body, index, &t));
-    TRY(tflite_operand(s->outer, input_index(s->call, i), outer_value));
-    TRY(graph_add_input(s->body.ctx, &s->cell, "", s->outer->graph->tensors[*outer_value].shape,
-                        FLOAT_FORMAT, &value));
-    return tflite_define(&s->body, index, &t, value);
-}
-
-static tempr_status import_body(loop *s) {
-    const size_t count = s->call->inputs.count;
-    bool *needed;
-    TRY(set_counters(s, &s->body, s->step));
-    for (carried kind = CARRIES_SEQUENCE; kind <= CARRIES_STATE; kind++)
-        for (size_t i = 0; i < count; i++)
-            if (s->kinds[i] == kind)
-                TRY(add_cell_input(
-                    s, i, kind == CARRIES_STATE ? &s->states[s->state_count++] : &s->call->result));
-    TRY(find_needed(s, &needed));
-    TRY(tflite_list_unsupported(&s->body, needed));
-    TRY(tflite_import_operators(&s->body, needed));
-    for (carried kind = CARRIES_STATE; kind <= CARRIES_LIST; kind++)
-        for (size_t i = 0; i < count; i++) {
-            int value;
-            if (s->kinds[i] != kind)
-                continue;
-            TRY(tflite_operand(&s->body, result_of(s, i), &value));
-            TRY(graph_add_output(s->body.ctx, &s->cell, "", value));
-        }
-    for (size_t i = 0; i < count; i++) {
-        integers next;
-        if (s->kinds[i] == CARRIES_COUNTER &&
-            (tflite_integers(&s->body, body_output(s, i), &next) != TEMPR_OK ||
-             next.items[0] != s->step + 1))
-            return refuse_loop(s->body.ctx);
-    }
-    return TEMPR_OK;
-}
-
-static tempr_status define_outputs(const loop *s) {
-    tflite_reader *r = s->outer;
-    for (size_t i = 0, state = 0; i < s->call->inputs.count; i++) {
-        const int64_t index = flat_integer_at(s->call->outputs, i);
-        int value = s->kinds[i] == CARRIES_STATE ? s->states[state++] : s->call->result;
-        file_tensor t;
-        if (s->kinds[i] < CARRIES_STATE)
-            continue;
-        TRY(tflite_describe(r, index, &t));
-        if (s->kinds[i] == CARRIES_LIST && t.dims[0] == 1)
-            TRY(compose_slice((composer){r->ctx, r->graph, &value}, 0,
-                              (slice){-1, MAX_ELEMENTS, 1}));
-        TRY(tflite_define(r, index, &t, value));
-    }
+    TRY(tflite_list_unsupported(condition, NULL));
+    TRY(tflite_import_operators(condition, NULL));
+    TRY(tflite_operand(condition, flat_integer_at(condition->outputs, 0), &value));
+    const tensor *answer = &condition->graph->tensors[value];
+    if (!answer->data)
+        return refuse_loop(condition->ctx);
+    *goes_on = element_get(answer->data, answer->format.type, 0) != 0;
     return TEMPR_OK;
 }
 
 tempr_status import_while(tflite_reader *r, tflite_call *call) {
-    loop s = {r, {r->ctx, &s.cell, r->file, r->batch, true}, call, {.memory = &r->ctx->scratch}};
-    const composer c = tflite_composer(r, call);
     if (r->batch != 1)
         return FAIL(r->ctx, TEMPR_UNSUPPORTED, "a loop needs a batch of one; export with that");
-    if (r->is_inner || call->inputs.count > MOST_CARRIED)
+    if (call->inputs.count > MOST_CARRIED)
+        return FAIL(r->ctx, TEMPR_UNSUPPORTED, "it carries over %d tensors", MOST_CARRIED);
+    if (r->is_inner)
         return refuse_loop(r->ctx);
-    TRY(tflite_open_subgraph(&s.body, option(call, BODY, 0)));
-    TRY(sort_carried(&s));
-    s.step = s.steps - 1;
-    TRY(check_condition(&s));
-    TRY_AT(r->ctx, import_body(&s), "its body");
-    const shape sequence = composed(c).shape;
-    TRY(graph_reshape(r->ctx, r->graph, c.value, (shape){2, {s.steps, shape_last(&sequence)}}));
-    TRY(compose_loop(c, &s.cell, s.step, s.states));
-    return define_outputs(&s);
+    const tempr_status status = import_as_layer(r, call);
+    return status == TEMPR_OK || status == TEMPR_NO_MEMORY ? status : import_unrolled(r, call);
 }
