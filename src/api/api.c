@@ -7,6 +7,7 @@
 #include "formats/model_file.h"
 #include "infer/describe.h"
 #include "infer/fit.h"
+#include "infer/metrics.h"
 #include "report/require.h"
 #include "tempr/tempr.h"
 #include "train/train.h"
@@ -147,13 +148,15 @@ static tempr_status run_eval(tempr_context *ctx, const tempr_model *model, const
     text_list fields = {0};
     tempr_data fitted;
     evaluation e;
-    TRY(text_list_split(&ctx->scratch, &fields, SCORE_FIELDS));
+    const bool amounts = is_regression(ctx, model);
+    TRY(text_list_split(&ctx->scratch, &fields,
+                        amounts ? REGRESSION_FIELDS : SCORE_FIELDS "," METRIC_FIELDS));
     TRY(requirements_check(ctx, &fields));
-    TRY(data_for_model(ctx, model, data, is_classifier(model) ? LABELS_NEEDED : LABELS_IGNORED,
-                       &fitted));
-    TRY(evaluate(ctx, model, &fitted, &e));
-    TRY(report_score(ctx, &e, "samples", r, r->root));
-    TRY(report_classes(ctx, &e, r, r->root));
+    TRY(data_for_model(ctx, model, data,
+                       amounts || is_classifier(model) ? LABELS_NEEDED : LABELS_IGNORED, &fitted));
+    TRY(score_model(ctx, model, &fitted, "samples", r, r->root, &e));
+    if (!amounts)
+        TRY(report_classes(ctx, &e, r, r->root));
     report_assumptions(&e.feed, &e.classes, r);
     return requirements_apply(ctx, r, r->root);
 }

@@ -59,11 +59,7 @@ tempr_status campaign_prepare(tempr_context *ctx, campaign *c) {
     NEW(memory, c->outcomes, f->data->count);
     ALLOCATE(c->examples,
              arena_copy(memory, f->data->samples, f->data->count * sample_bytes(f->data)));
-    NEW(memory, c->slope, f->size);
-    for (size_t i = 0; i < f->size; i++)
-        c->slope[i] = c->threat->radius[i] * (f->quantized ? graph_input(g)->format.scale
-                                              : f->gain    ? f->gain[i]
-                                                           : 1);
+    TRY(threat_slopes(ctx, c->threat, &c->slope));
     NEW(memory, c->workers, c->engine->workers);
     for (int i = 0; i < c->engine->workers; i++) {
         c->workers[i] = (attack_worker){&c->engine->workspaces[i], incrementals[i]};

@@ -78,26 +78,38 @@ typedef struct {
     size_t fractions;
 } run_values;
 
-static tempr_status survey_inputs(tempr_context *ctx, const feed *f, input_run run,
-                                  run_values *seen) {
+static run_values joined(run_values a, run_values b) {
+    return (run_values){MIN(a.low, b.low), MAX(a.high, b.high), a.fractions + b.fractions};
+}
+
+/* One pass over the rows, for each input. */
+static tempr_status survey_inputs(tempr_context *ctx, const feed *f, run_values **survey) {
     float *raw;
     NEW(&ctx->scratch, raw, 3 * f->size);
-    *seen = (run_values){INFINITY, -INFINITY};
+    NEW(&ctx->scratch, *survey, f->size);
     for (size_t row = 0; row < f->data->count; row++) {
         feed_raw(f, row, raw, raw + f->size);
-        for (size_t i = run.first; i < run.end; i++)
-            *seen = (run_values){MIN(seen->low, raw[i]), MAX(seen->high, raw[i]),
-                                 seen->fractions + (raw[i] != floorf(raw[i]))};
+        for (size_t i = 0; i < f->size; i++) {
+            const run_values one = {raw[i], raw[i], raw[i] != floorf(raw[i])};
+            (*survey)[i] = row ? joined((*survey)[i], one) : one;
+        }
     }
     return TEMPR_OK;
 }
 
+static run_values values_in(const run_values *survey, input_run run) {
+    run_values seen = survey[run.first];
+    while (++run.first < run.end)
+        seen = joined(seen, survey[run.first]);
+    return seen;
+}
+
 /* A few fractions may be the fill of missing values. */
-static tempr_status set_whole(tempr_context *ctx, threat *t, const char *text) {
+static tempr_status set_whole(tempr_context *ctx, threat *t, const run_values *survey,
+                              const char *text) {
     input_run run;
-    run_values seen;
     TRY(find_inputs(ctx, t->feed, "integer", text, &run));
-    TRY(survey_inputs(ctx, t->feed, run, &seen));
+    const run_values seen = values_in(survey, run);
     if (2 * seen.fractions > (run.end - run.first) * t->feed->data->count)
         return FAIL(ctx, TEMPR_BAD_OPTION, "--integer: most values of '%s' are fractions", text);
     while (run.first < run.end)
@@ -105,9 +117,9 @@ static tempr_status set_whole(tempr_context *ctx, threat *t, const char *text) {
     return TEMPR_OK;
 }
 
-static tempr_status set_bounds(tempr_context *ctx, threat *t, const char *text) {
+static tempr_status set_bounds(tempr_context *ctx, threat *t, const run_values *survey,
+                               const char *text) {
     input_run run;
-    run_values seen;
     double low, high;
     char *value, *colon;
     TRY(split_setting(ctx, t->feed, "bounds", text, &run, &value));
@@ -116,7 +128,7 @@ static tempr_status set_bounds(tempr_context *ctx, threat *t, const char *text) 
     if (!colon || !parse_number(value, &low) || !parse_number(colon + 1, &high) || low > high ||
         MAX(-low, high) > 1e38)
         return FAIL(ctx, TEMPR_BAD_OPTION, "--bounds: '%s' is not COLUMN=LOW:HIGH, rising", text);
-    TRY(survey_inputs(ctx, t->feed, run, &seen));
+    const run_values seen = values_in(survey, run);
     if (seen.low < (float)low || seen.high > (float)high)
         return FAIL(ctx, TEMPR_BAD_OPTION,
                     "--bounds: '%s' leaves out data, which spans %g to %g there", text, seen.low,
@@ -141,13 +153,15 @@ static tempr_status add_group(tempr_context *ctx, threat *t, input_run run) {
 static tempr_status add_stated_group(tempr_context *ctx, threat *t, const char *text) {
     const tempr_data *data = t->feed->data;
     input_run run;
+    float *raw;
     TRY(find_inputs(ctx, t->feed, "one-hot", text, &run));
+    NEW(&ctx->scratch, raw, 3 * t->feed->size);
     for (size_t row = 0; row < data->count; row++) {
         size_t faults = run.end - run.first < 2, ones = 0;
+        feed_raw(t->feed, row, raw, raw + t->feed->size);
         for (size_t i = run.first; i < run.end; i++) {
-            const double value = element_get(sample_at(data, row), data->type, i);
-            ones += value == 1;
-            faults += value != 0 && value != 1;
+            ones += raw[i] == 1;
+            faults += raw[i] != 0 && raw[i] != 1;
         }
         if (faults || ones > 1)
             return FAIL(ctx, TEMPR_BAD_OPTION,
@@ -160,10 +174,13 @@ static tempr_status add_stated_group(tempr_context *ctx, threat *t, const char *
 tempr_status constrain_columns(tempr_context *ctx, threat *t) {
     const tempr_options *o = ctx->options;
     const table_inputs *columns = &t->feed->model->columns;
+    run_values *survey = NULL;
+    if (o->bounds.count || o->integer.count)
+        TRY(survey_inputs(ctx, t->feed, &survey));
     for (size_t i = 0; i < o->bounds.count; i++)
-        TRY(set_bounds(ctx, t, o->bounds.items[i]));
+        TRY(set_bounds(ctx, t, survey, o->bounds.items[i]));
     for (size_t i = 0; i < o->integer.count; i++)
-        TRY(set_whole(ctx, t, o->integer.items[i]));
+        TRY(set_whole(ctx, t, survey, o->integer.items[i]));
     for (size_t i = 0; i < columns->count; i += inputs_of_column(columns, i)) {
         t->whole[i] = t->whole[i] || columns->items[i].kind != INPUT_CONTINUOUS;
         t->logged[i] = columns->items[i].logged;

@@ -104,8 +104,6 @@ static inline bool is_thorough(const pursuit *p) {
 
 /* oracle.c: every pass through the model. Each notes the closest point, and any example. */
 
-/* Whether two passes over the first row can differ. */
-
 /* Answers the requests of up to a chunk of samples. At the origin, it also finds whether the sample
  * is right, and who its rivals are. */
 void evaluate_points(pursuit *const *batch, int count);

@@ -47,16 +47,12 @@ static void open_logged(region *r, size_t i) {
     r->most[i] = inner > 0 ? MAX(up, origin) : origin;
 }
 
-static float warped(const threat *t, size_t i, float raw) {
-    return t->logged[i] ? exact_signed_log(raw) : raw;
-}
-
 static void derive_box(const region *r) {
     const threat *t = r->threat;
     for (size_t i = 0; t->any_logged && i < r->size; i++) {
-        r->base[i] = warped(t, i, r->origin[i]);
-        r->under[i] = warped(t, i, r->least[i]);
-        r->over[i] = warped(t, i, r->most[i]);
+        r->base[i] = threat_warp(t, i, r->origin[i]);
+        r->under[i] = threat_warp(t, i, r->least[i]);
+        r->over[i] = threat_warp(t, i, r->most[i]);
     }
     for (size_t i = 0; i < r->size; i++)
         r->low[i] = (r->under[i] - r->base[i]) * t->per_radius[i];
@@ -91,7 +87,7 @@ void region_open_wide(region *r, const region *within) {
 void region_point_of(const region *r, const float *raw, float *point) {
     const threat *t = r->threat;
     for (size_t i = 0; t->any_logged && i < r->size; i++)
-        point[i] = warped(t, i, raw[i]);
+        point[i] = threat_warp(t, i, raw[i]);
     const float *values = t->any_logged ? point : raw;
     for (size_t i = 0; i < r->size; i++)
         point[i] = (values[i] - r->base[i]) * t->per_radius[i];

@@ -196,6 +196,15 @@ tempr_status threat_for_feed(tempr_context *ctx, const threat *from, const feed 
     return TEMPR_OK;
 }
 
+tempr_status threat_slopes(tempr_context *ctx, const threat *t, float **slopes) {
+    const feed *f = t->feed;
+    const float step = graph_input(&f->model->graph)->format.scale;
+    NEW(&ctx->scratch, *slopes, f->size);
+    for (size_t i = 0; i < f->size; i++)
+        (*slopes)[i] = t->radius[i] * (f->quantized ? step : f->gain ? f->gain[i] : 1);
+    return TEMPR_OK;
+}
+
 short_text budget_text(const threat *t, double share) {
     const double budget = t->budget * share, levels = budget * 255;
     const bool in_levels = !t->budget_is_raw && levels > 0.1 && (!t->l2 || t->budget < 0.1) &&

@@ -46,6 +46,12 @@ tempr_status threat_for_feed(tempr_context *ctx, const threat *from, const feed 
 /* Correctly rounded, unlike the device's, so that each undoes the other. */
 float exact_signed_log(float value);
 float exact_signed_exp(float value);
+static inline float threat_warp(const threat *t, size_t i, float raw) {
+    return t->logged[i] ? exact_signed_log(raw) : raw;
+}
+
+/* The slope of the model's real input by each value of a point, before region_pull_back(). */
+tempr_status threat_slopes(tempr_context *ctx, const threat *t, float **slopes);
 /* Such as "8/255", for a share of the budget. */
 short_text budget_text(const threat *t, double share);
 

@@ -1,5 +1,5 @@
 #include "audit/audit.h"
-#include "base/statistics.h"
+#include "infer/metrics.h"
 
 static void report_detector(const audit_run *run, json_t *fields) {
     size_t rows[2] = {0}, right[2] = {0}; /* normal rows, then anomalies */
@@ -62,9 +62,9 @@ static tempr_status run_accuracy(tempr_context *ctx, audit_run *run, void *state
         report_unclassified(run, fields);
         return TEMPR_OK;
     }
-    TRY(report_score(ctx, &run->clean, "samples", run->result, fields));
+    TRY(report_metrics(ctx, &run->clean, "samples", run->result, fields));
     return report_classes(ctx, &run->clean, run->result, fields);
 }
 
-const check check_accuracy = {"accuracy", SCORE_FIELDS ",detection_rate,false_alarm_rate", NULL,
-                              prepare, run_accuracy};
+const check check_accuracy = {"accuracy", SCORE_FIELDS "," METRIC_FIELDS, NULL, prepare,
+                              run_accuracy};

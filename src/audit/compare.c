@@ -24,7 +24,7 @@ static size_t row_at(const verdict *v, size_t position) {
  * that a pair can fall (Agresti and Min, 2005). So it has a width even if no row differs. */
 static interval paired_interval(double sum, double squares, size_t count) {
     const double n = (double)count + 2, centre = sum / n;
-    const double spread = 1.959964 * sqrt(squares + 1 - sum * sum / n) / n;
+    const double spread = Z_95 * sqrt(squares + 1 - sum * sum / n) / n;
     return (interval){fmax(centre - spread, -1), fmin(centre + spread, 1)};
 }
 

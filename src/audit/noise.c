@@ -2,9 +2,8 @@
 #include <math.h>
 #include <stdatomic.h>
 
-#include "attack/view.h"
+#include "attack/trouble.h"
 #include "audit/audit.h"
-#include "audit/trouble.h"
 #include "base/statistics.h"
 
 #define LEAST_PICTURE_SIDE 8
@@ -16,10 +15,7 @@ typedef struct {
     threat limits;
     const trouble *kinds;
     size_t kind_count;
-    view view;
-    size_t *order;     /* for each value of a canvas, its place in the model's input */
-    float *low, *span; /* in a canvas's order; of the logarithm, for a logged input */
-    bool *fixed;       /* a category or flag, which has no noise */
+    canvas_map map;
 
     const audit_run *run;
     int64_t seed;
@@ -42,24 +38,6 @@ static bool looks_like_picture(const tempr_data *data, const view *v) {
              (data->type == TEMPR_UINT8 || v->channels == 3 || v->height == v->width)));
 }
 
-static tempr_status lay_out(tempr_context *ctx, noise *n) {
-    const threat *t = &n->limits;
-    const size_t size = t->feed->size;
-    const view *v = &n->view;
-    NEW(&ctx->scratch, n->order, size);
-    NEW(&ctx->scratch, n->low, 2 * size);
-    NEW(&ctx->scratch, n->fixed, size);
-    n->span = n->low + size;
-    for (size_t k = 0; k < size; k++) {
-        const size_t i = n->order[k] =
-            view_at(v, k / v->channels / v->width, k / v->channels % v->width, k % v->channels);
-        n->low[k] = t->logged[i] ? exact_signed_log(t->low[i]) : t->low[i];
-        n->span[k] = (t->logged[i] ? exact_signed_log(t->high[i]) : t->high[i]) - n->low[k];
-        n->fixed[k] = !(n->span[k] > 0) || (t->whole[i] && t->high[i] - t->low[i] <= 1);
-    }
-    return TEMPR_OK;
-}
-
 static tempr_status prepare(tempr_context *ctx, const audit_run *run, const void *first_state,
                             void **state) {
     const noise *first = first_state;
@@ -74,55 +52,35 @@ static tempr_status prepare(tempr_context *ctx, const audit_run *run, const void
         return FAIL(ctx, TEMPR_NOT_APPLICABLE,
                     "noise is a share of the input's range, which this model does not state; give "
                     "--range LOW,HIGH");
-    n->view = view_of_feed(f);
+    TRY(canvas_map_create(ctx, &n->limits, &n->map));
     const bool pictures = first   ? first->kinds == image_troubles
                           : asked ? strcmp(asked, "images") == 0
-                                  : looks_like_picture(f->data, &n->view);
-    if (pictures && !can_be_picture(&n->view))
+                                  : looks_like_picture(f->data, &n->map.view);
+    if (pictures && !can_be_picture(&n->map.view))
         return FAIL(ctx, TEMPR_BAD_OPTION, "samples of %s are not grey or colour images",
                     shape_text(&f->data->shape).text);
     n->kinds = pictures ? image_troubles : signal_troubles;
     while (n->kinds[n->kind_count].name)
         n->kind_count++;
-    return lay_out(ctx, n);
+    return TEMPR_OK;
 }
 
 /* A worker's room: the raw sample, a canvas and its spare. The feed borrows the last two. */
 static size_t room_floats(size_t size) {
-    return 3 * size + TROUBLE_EXTRA_FLOATS;
+    return 3 * size + CANVAS_EXTRA_FLOATS;
 }
 
 /* Leaves a raw sample that the data's type can hold at the start of `room`. A row's random choices
  * are the same at every severity, so that severities differ in nothing else. */
 static canvas disturb(noise *n, size_t row, size_t kind, size_t severity, float *room) {
-    const threat *t = &n->limits;
-    const feed *f = t->feed;
+    const feed *f = n->limits.feed;
     const trouble *how = &n->kinds[kind];
-    const float zero = f->quantized ? (float)graph_input(&f->model->graph)->format.zero : 0;
-    float *raw = room;
-    canvas c = {n->view.height,     n->view.width,
-                n->view.channels,   room + f->size,
-                room + 2 * f->size, rng_fork(rng_fork(rng_for(n->seed, RANDOM_NOISE), row), kind)};
-    feed_raw(f, row, raw, c.values);
-    for (size_t k = 0; k < f->size; k++) {
-        const float value = raw[n->order[k]];
-        const float warped =
-            t->any_logged && t->logged[n->order[k]] ? exact_signed_log(value) : value;
-        c.values[k] = n->fixed[k]         ? 0
-                      : how->in_raw_units ? value - zero
-                                          : (warped - n->low[k]) / n->span[k];
-    }
+    feed_raw(f, row, room, room + f->size);
+    canvas c = canvas_load(&n->map, room, how->in_raw_units, room + f->size,
+                           rng_fork(rng_fork(rng_for(n->seed, RANDOM_NOISE), row), kind));
     if (!how->apply(&c, how->amounts[severity]))
         atomic_store(&n->failed, true);
-    for (size_t k = 0; k < f->size; k++) {
-        const size_t i = n->order[k];
-        float value = how->in_raw_units ? c.values[k] + zero : n->low[k] + c.values[k] * n->span[k];
-        value =
-            t->any_logged && t->logged[i] && !how->in_raw_units ? exact_signed_exp(value) : value;
-        value = t->whole[i] ? rintf(value) : value;
-        const float least = MIN(t->floor[i], raw[i]), most = MAX(t->ceiling[i], raw[i]);
-        raw[i] = n->fixed[k] ? raw[i] : CLAMP(value, least, most);
-    }
+    canvas_store(&n->map, &c, how->in_raw_units, room);
     return c;
 }
 

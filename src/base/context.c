@@ -52,11 +52,26 @@ void call_begin(tempr_context *ctx, const tempr_options *options) {
 tempr_status call_end(tempr_context *ctx, tempr_status status) {
     if (status == TEMPR_NO_MEMORY)
         set_message(ctx, "out of memory");
-    if (status == TEMPR_CANCELLED)
-        set_message(ctx, "interrupted");
+    if (status == TEMPR_CANCELLED &&
+        strncmp(ctx->message, INTERRUPTED_MESSAGE, strlen(INTERRUPTED_MESSAGE)) != 0)
+        set_message(ctx, INTERRUPTED_MESSAGE);
     arena_free(&ctx->scratch);
     ctx->options = ctx->defaults;
     uselocale(ctx->caller_locale);
+    return status;
+}
+
+outer_scope scope_enter(tempr_context *ctx, bool quiet) {
+    const outer_scope outer = {ctx->scratch, ctx->progress};
+    ctx->scratch = (arena){0};
+    ctx->progress = quiet ? NULL : ctx->progress;
+    return outer;
+}
+
+tempr_status scope_leave(tempr_context *ctx, outer_scope outer, tempr_status status) {
+    arena_free(&ctx->scratch);
+    ctx->scratch = outer.scratch;
+    ctx->progress = outer.progress;
     return status;
 }
 

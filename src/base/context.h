@@ -18,9 +18,22 @@ struct tempr_context {
     locale_t c_locale, caller_locale;
 };
 
+/* The message of a cancelled call, which may go on to say what was kept. */
+#define INTERRUPTED_MESSAGE "interrupted"
+
 /* Every public call runs between these two. call_end() returns `status`. */
 void call_begin(tempr_context *ctx, const tempr_options *options);
 tempr_status call_end(tempr_context *ctx, tempr_status status);
+
+/* What is allocated in `ctx->scratch` between these two is freed by the second, which returns
+ * `status`. Progress is not reported in between if `quiet`. */
+typedef struct {
+    arena scratch;
+    tempr_progress progress;
+} outer_scope;
+
+outer_scope scope_enter(tempr_context *ctx, bool quiet);
+tempr_status scope_leave(tempr_context *ctx, outer_scope outer, tempr_status status);
 
 void set_message(tempr_context *ctx, const char *format, ...) PRINTF_LIKE(2);
 void prefix_message(tempr_context *ctx, const char *format, ...) PRINTF_LIKE(2);

@@ -15,7 +15,8 @@ typedef enum {
     RANDOM_ATTACK,
     RANDOM_SYNTHETIC,
     RANDOM_VOTES,
-    RANDOM_NOISE
+    RANDOM_NOISE,
+    RANDOM_INTERVALS
 } random_purpose;
 
 typedef struct {
@@ -61,6 +62,18 @@ static inline void rng_normals(rng *random, float *values, size_t count) {
         values[i++] = x * gain;
         if (i < count)
             values[i++] = y * gain;
+    }
+}
+
+/* The gamma distribution of scale 1 (Marsaglia and Tsang, 2000). */
+static inline double rng_gamma(rng *random, double order) {
+    const double boost = order < 1 ? pow(1 - rng_uniform(random), 1 / order) : 1;
+    const double d = order + (order < 1) - 1.0 / 3;
+    for (float x;;) {
+        rng_normals(random, &x, 1);
+        const double root = 1 + x / sqrt(9 * d), v = root * root * root;
+        if (v > 0 && logf(1 - rng_uniform(random)) < x * x / 2 + d * (1 - v + log(v)))
+            return boost * d * v;
     }
 }
 

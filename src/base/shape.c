@@ -199,6 +199,15 @@ float float_from_half(uint16_t bits) {
     return bits >> 15 ? -size : size;
 }
 
+uint16_t half_from_float(float value) {
+    const unsigned sign = signbit(value) ? 0x8000 : 0;
+    if (!(fabsf(value) < 65520))
+        return (uint16_t)(sign | 0x7c00);
+    const int exponent = fabsf(value) < 0x1p-14f ? -14 : ilogbf(value);
+    return (uint16_t)(sign | (((unsigned)(exponent + 14) << 10) +
+                              (unsigned)rintf(ldexpf(fabsf(value), 10 - exponent))));
+}
+
 void flip_bytes(void *bytes, size_t count) {
     for (size_t i = 0; i < count; i++)
         ((uint8_t *)bytes)[i] ^= 0x80;

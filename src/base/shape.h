@@ -56,6 +56,8 @@ void element_set(void *array, tempr_type type, size_t index, double value);
 void flip_bytes(void *bytes, size_t count);
 /* NaN for infinities too. */
 float float_from_half(uint16_t bits);
+/* The nearest, with ties to even; infinity for what is too large. */
+uint16_t half_from_float(float value);
 void elements_to_float(float *to, const void *from, tempr_type type, size_t count);
 
 #endif

@@ -8,14 +8,16 @@
 
 typedef enum {
     ENGINE_INFER,
-    ENGINE_OBSERVE,        /* inference that keeps every tensor */
-    ENGINE_INPUT_GRADIENT, /* of a loss on the logits */
-    ENGINE_TRAIN           /* gradients of the parameters */
+    ENGINE_OBSERVE,         /* inference that keeps every tensor */
+    ENGINE_INPUT_GRADIENT,  /* of a loss on the logits */
+    ENGINE_TRAIN,           /* gradients of the parameters */
+    ENGINE_TRAIN_AND_ATTACK /* those, or that of the input, as each pass chooses */
 } engine_mode;
 
 typedef struct {
     layer layer;
     bool runs_backward;
+    bool after_training; /* a layer before it trains */
     bool masked; /* its gradient stops where its output is not strictly inside `mask_bounds` */
     bounds mask_bounds;
     const memory_block *mask, *saved, *forward_scratch, *backward_scratch;
@@ -57,7 +59,8 @@ void workspace_real_logits(const workspace *w, int sample, float *logits);
 
 /* `random` drives dropout and random layers: give both passes the same. */
 void workspace_forward(const workspace *w, int samples, rng random);
-/* Starts from the gradient of the logits, and adds to `weight_gradients` when training. */
+/* Starts from the gradient of the logits, and adds to `weight_gradients`. With NULL, it gives the
+ * gradient of the input instead. */
 void workspace_backward(const workspace *w, int samples, rng random, float *weight_gradients);
 
 /* Samples `first` to `first + samples`, in one workspace. */

@@ -17,6 +17,7 @@ typedef struct {
     memory_block *blocks;
     size_t block_count;
     bool *wants_gradient; /* by storage */
+    bool *after_training; /* by storage: a layer that trains comes before it */
     bool *after_weights;  /* by tensor: a weighted layer comes before it */
 } planner;
 
@@ -42,17 +43,24 @@ static bool has_parameters(const node *n) {
     return n->op->roles[1] != ROLE_OPERAND;
 }
 
+static bool gives_input_gradient(const engine *e) {
+    return e->mode == ENGINE_INPUT_GRADIENT || e->mode == ENGINE_TRAIN_AND_ATTACK;
+}
+
 static void find_gradient_paths(planner *p) {
     const engine *e = p->e;
     const graph *g = e->graph;
     for (size_t i = 0; i < g->inputs.count; i++)
-        p->wants_gradient[g->inputs.items[i]] = e->mode == ENGINE_INPUT_GRADIENT;
+        p->wants_gradient[g->inputs.items[i]] = gives_input_gradient(e);
     for (size_t at = 0; at < g->node_count; at++) {
         const node *n = &g->nodes[at];
         layer *l = &e->stages[at].layer;
-        l->trains = e->mode == ENGINE_TRAIN && has_parameters(n);
-        for (int i = 0; i < n->input_count; i++)
+        l->trains = e->mode >= ENGINE_TRAIN && has_parameters(n) && !n->frozen;
+        for (int i = 0; i < n->input_count; i++) {
             l->passes_gradient |= p->wants_gradient[e->storage[n->inputs[i]]];
+            e->stages[at].after_training |= p->after_training[e->storage[n->inputs[i]]];
+        }
+        p->after_training[n->output] = e->stages[at].after_training || l->trains;
         p->wants_gradient[n->output] = l->passes_gradient || l->trains;
     }
 }
@@ -169,7 +177,7 @@ static tempr_status plan_memory(planner *p) {
     for (size_t i = 0; i < g->inputs.count; i++) {
         use_value(e, g->inputs.items[i], 0);
         use_value(e, g->inputs.items[i], end);
-        if (e->mode == ENGINE_INPUT_GRADIENT)
+        if (gives_input_gradient(e))
             use_gradient(e, g->inputs.items[i], end);
     }
     for (size_t i = 0; i < g->outputs.count; i++)
@@ -204,6 +212,7 @@ tempr_status engine_create(tempr_context *ctx, arena *memory, const graph *g, en
     NEW(memory, e->stages, g->node_count);
     NEW(memory, e->storage, g->tensor_count);
     NEW(memory, p.wants_gradient, g->tensor_count);
+    NEW(memory, p.after_training, g->tensor_count);
     NEW(memory, p.after_weights, g->tensor_count);
     for (size_t i = 0; i < g->tensor_count; i++)
         e->storage[i] = graph_storage(g, (int)i);

@@ -78,7 +78,9 @@ void workspace_backward(const workspace *w, int samples, rng random, float *weig
         const stage *s = &e->stages[at];
         const layer *l = &s->layer;
         const node *n = l->node;
-        if (!s->runs_backward)
+        const bool learns = weight_gradients && l->trains,
+                   passes = !weight_gradients || s->after_training;
+        if (!s->runs_backward || !(learns || passes))
             continue;
         float *out_gradient = workspace_gradient(w, n->output);
         if (s->masked)
@@ -87,10 +89,10 @@ void workspace_backward(const workspace *w, int samples, rng random, float *weig
         fill_io(w, s, samples, random, &io);
         io.scratch = address(w, s->backward_scratch);
         io.out_gradient = out_gradient;
-        io.weight_gradient = l->trains ? weight_gradients + s->gradient_start : NULL;
-        io.extra_gradient = l->trains ? weight_gradients + s->extra_start : NULL;
+        io.weight_gradient = learns ? weight_gradients + s->gradient_start : NULL;
+        io.extra_gradient = learns ? weight_gradients + s->extra_start : NULL;
         for (int i = 0; i < n->input_count; i++)
-            io.in_gradient[i] = address(w, s->gradient_targets[i]);
+            io.in_gradient[i] = passes ? address(w, s->gradient_targets[i]) : NULL;
         n->op->backward(l, &io);
         for (int i = 0; i < n->input_count; i++) {
             float *total = workspace_gradient(w, n->inputs[i]);

@@ -25,7 +25,7 @@ typedef struct {
     void *out;
     const float *out_gradient;
     float *in_gradient[MAX_INPUTS]; /* to overwrite; NULL when not wanted */
-    float *weight_gradient;         /* to add to: each parameter in turn */
+    float *weight_gradient;         /* to add to: each parameter in turn; NULL when not wanted */
     float *extra_gradient;          /* to add to: room that the layer asked for */
     void *saved;                    /* lasts from forward to backward */
     void *scratch;

@@ -8,6 +8,9 @@
  * that no output needs. It changes no bit of an int8 result. */
 tempr_status graph_simplify(graph *g);
 
+/* An exact copy into an empty graph, with every tensor at the same index. */
+tempr_status graph_copy(graph *to, const graph *from);
+
 /* Adds batch norm with fixed statistics, as a multiplication and an addition on the last axis.
  * `parameters` are the gain, offset, mean and variance. */
 tempr_status graph_add_normalization(tempr_context *ctx, graph *g, int *value,

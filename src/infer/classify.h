@@ -57,6 +57,7 @@ typedef struct {
     class_map classes;
     int32_t *predicted;
     size_t correct;
+    float *outputs; /* in real units, by row; NULL if they would be too many */
 } evaluation;
 
 /* Stops when the predictions show that the scaling or the order of classes is wrong. */
@@ -66,6 +67,7 @@ tempr_status evaluate(tempr_context *ctx, const tempr_model *model, const tempr_
 tempr_status evaluate_feed(tempr_context *ctx, evaluation *e);
 tempr_status predict_classes(tempr_context *ctx, const feed *f, const engine *e,
                              int32_t **predicted);
+tempr_status predict_values(tempr_context *ctx, const feed *f, const engine *e, float **outputs);
 size_t count_equal(const int32_t *a, const int32_t *b, size_t count);
 
 /* score.c */

@@ -1,21 +1,42 @@
 #include "infer/classify.h"
 
+#define MOST_KEPT_OUTPUTS ((size_t)1 << 26)
+
+/* Either array may be NULL. */
 typedef struct {
     decision_rule rule;
     int32_t *predicted;
-} deciding;
+    float *outputs;
+} answers;
 
-static void take_decisions(void *job, chunk c) {
-    const deciding *d = job;
-    for (int i = 0; i < c.samples; i++)
-        d->predicted[c.first + i] = decide(&d->rule, workspace_output(c.space), (size_t)i);
+static void take_answers(void *job, chunk c) {
+    const answers *a = job;
+    const void *stored = workspace_output(c.space);
+    for (int i = 0; a->predicted && i < c.samples; i++)
+        a->predicted[c.first + i] = decide(&a->rule, stored, (size_t)i);
+    for (size_t i = 0; a->outputs && i < c.samples * a->rule.outputs; i++)
+        a->outputs[c.first * a->rule.outputs + i] = real_value(a->rule.format, stored, i);
+}
+
+static tempr_status run_rows(tempr_context *ctx, const feed *f, const engine *e,
+                             int32_t **predicted, float **outputs) {
+    answers a = {decision_rule_of(f->model)};
+    if (predicted)
+        ALLOCATE(*predicted,
+                 a.predicted = arena_alloc(&ctx->scratch, f->data->count, sizeof(int32_t)));
+    if (outputs)
+        ALLOCATE(*outputs, a.outputs = arena_alloc(&ctx->scratch, f->data->count,
+                                                   a.rule.outputs * sizeof(float)));
+    return feed_run(ctx, f, e, "evaluating", take_answers, &a);
 }
 
 tempr_status predict_classes(tempr_context *ctx, const feed *f, const engine *e,
                              int32_t **predicted) {
-    NEW(&ctx->scratch, *predicted, f->data->count);
-    return feed_run(ctx, f, e, "evaluating", take_decisions,
-                    &(deciding){decision_rule_of(f->model), *predicted});
+    return run_rows(ctx, f, e, predicted, NULL);
+}
+
+tempr_status predict_values(tempr_context *ctx, const feed *f, const engine *e, float **outputs) {
+    return run_rows(ctx, f, e, NULL, outputs);
 }
 
 size_t count_equal(const int32_t *a, const int32_t *b, size_t count) {
@@ -41,7 +62,10 @@ static tempr_status check_scorable(tempr_context *ctx, const tempr_model *model,
 static tempr_status score_rows(tempr_context *ctx, evaluation *e) {
     class_order best = {0};
     TRY(engine_create(ctx, &ctx->scratch, &e->feed.model->graph, ENGINE_INFER, &e->engine));
-    TRY(predict_classes(ctx, &e->feed, e->engine, &e->predicted));
+    e->outputs = NULL;
+    const bool few = e->classes.names.count == 2 ||
+                     e->feed.data->count * e->classes.names.count <= MOST_KEPT_OUTPUTS;
+    TRY(run_rows(ctx, &e->feed, e->engine, &e->predicted, few ? &e->outputs : NULL));
     e->correct = count_equal(e->predicted, e->classes.truth, e->feed.data->count);
     TRY(find_class_order(ctx, &e->classes, e->predicted, e->feed.data->count, &best));
     return check_class_order(ctx, &best, e->correct, e->feed.data->count);

@@ -156,11 +156,15 @@ void feed_encode(const feed *f, const float *raw, void *input, float *spare) {
     const float *gain = f->gain, *offset = f->offset;
     const size_t size = f->size;
     float *scaled = format.type == TEMPR_INT8 ? spare : input;
+    if (f->logs) {
+        f->kernels->function((trt_function_params){.count = (int32_t)size, .kind = TRT_SIGNED_LOG},
+                             raw, NULL, spare);
+        for (size_t i = 0; i < size; i++)
+            spare[i] = f->logs[i].logged ? spare[i] : raw[i];
+        raw = spare;
+    }
     for (size_t i = 0; gain && i < size; i++)
         scaled[i] = raw[i] * gain[i] + offset[i];
-    for (size_t i = 0; gain && f->logs && i < size; i++)
-        if (f->logs[i].logged)
-            scaled[i] = signed_log(raw[i]) * gain[i] + offset[i];
     if (format.type == TEMPR_INT8) {
         const trt_quantize_params p = {.scale = f->quantized ? 1 : format.scale,
                                        .zero = f->quantized ? 0 : format.zero,

@@ -109,6 +109,8 @@ tempr_status report_classes(tempr_context *ctx, const evaluation *e, tempr_resul
 
 void report_assumptions(const feed *f, const class_map *classes, tempr_result *r) {
     report_data_notes(f->data, r);
+    if (f->model->unfinished)
+        result_finding(r, FINDING_WARNING, "This model's training was interrupted before its end.");
     if (f->how)
         result_finding(r, FINDING_NOTE, "%s", f->how);
     for (size_t i = 0; i < f->model->graph.notices.count; i++)

@@ -94,6 +94,19 @@ typedef struct {
     float *amounts;
 } input_change;
 
+#define ADAM_BETA2 0.999f
+#define ADAM_EPSILON 1e-8f
+
+/* A step of AdamW, or without `energy` of SGD with momentum. */
+typedef struct {
+    size_t count;
+    float *values, *velocity, *energy;
+    const float *gradient; /* a sum, of which `share` is the mean */
+    const float *pace;     /* optional: the scale of each value's steps */
+    float share, rate, momentum, decay, first_unbias, second_unbias;
+    float elimination, weight_scale; /* the loss gains elimination * w^2 / (weight_scale^2 + w^2) */
+} descent;
+
 /* Upper bound on the bytes of a mask over `count` values. */
 #define MASK_BYTES(count) ((count) / 4 + 2)
 
@@ -144,6 +157,7 @@ typedef struct {
     /* Moves by amount * slope, or by amount * its sign, inside the box; sums slope * move. */ \
     X(move_along, (const float *from, const float *slope, float amount, bool by_sign, box inside, \
                    float *move, split_sum *rise)) \
+    X(descend, (const descent *d)) \
     X(update_sums, (const input_change *c, void *sums)) \
     /* One bit for each value: whether it lies strictly inside the bounds. */ \
     X(record_mask, (const void *values, bool int8, bounds clamp, void *mask, size_t count)) \

@@ -4,6 +4,9 @@
 
 enum { ATTRIBUTE_FLOAT = 1, ATTRIBUTE_INT = 2, ATTRIBUTE_INTS = 7, ATTRIBUTE_STRINGS = 8 };
 
+/* Fewer would save less than their Cast takes. */
+#define LEAST_HALVES 64
+
 #define KEEP(b, value) arena_copy((b)->memory, &(value), sizeof(value))
 
 static int type_code(tempr_type type) {
@@ -103,10 +106,28 @@ static tempr_status add_constant(onnx_builder *b, shape of, tempr_type type, con
     return TEMPR_OK;
 }
 
+/* Turns the last constant into float16, unless that would change a value. */
+static bool shrink_to_halves(onnx_builder *b, const float *values, size_t count) {
+    Onnx__Tensor *t = b->graph.initializer[b->graph.n_initializer - 1];
+    for (size_t i = 0; i < count; i++)
+        if (float_from_half(half_from_float(values[i])) != values[i])
+            return false;
+    for (size_t i = 0; i < count; i++)
+        ((uint16_t *)t->raw_data.data)[i] = half_from_float(values[i]);
+    t->data_type = ONNX_FLOAT16;
+    t->raw_data.len /= 2;
+    return true;
+}
+
 const char *build_constant(onnx_builder *b, shape of, tempr_type type, const void *data) {
     char *name = fresh_name(b, "constant");
     b->failed = b->failed || !name || !data || add_constant(b, of, type, data, name) != TEMPR_OK;
-    return b->failed ? "" : name;
+    if (b->failed || !b->halves || type != TEMPR_FLOAT32 || shape_count(&of) < LEAST_HALVES ||
+        !shrink_to_halves(b, data, shape_count(&of)))
+        return b->failed ? "" : name;
+    const char *widened = BUILD(b, "Cast", name);
+    build_integer_attribute(b, "to", ONNX_FLOAT);
+    return widened;
 }
 
 const char *build_integers(onnx_builder *b, const int64_t *values, int count) {

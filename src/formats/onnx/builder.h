@@ -12,6 +12,7 @@ typedef struct {
     const char *prefix; /* of the names that it makes up */
     size_t names;
     bool one_sample; /* the batch axis is fixed at 1 */
+    bool halves;     /* floats that float16 holds exactly are stored so */
     bool failed;
 } onnx_builder;
 

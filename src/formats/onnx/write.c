@@ -217,6 +217,7 @@ static bool needs_one_sample(const graph *g) {
 
 static void write_graph(writer *w) {
     const graph *g = w->graph;
+    w->b.halves = !graph_is_quantized(g) && !graph_is_hybrid(g);
     w->b.one_sample = needs_one_sample(g);
     write_inputs(w);
     for (const node *n = g->nodes; n < g->nodes + g->node_count; n++)

@@ -66,7 +66,7 @@ void conv_repack(const layer *l) {
 
 void conv_backward(const layer *l, const layer_io *io) {
     const state *s = l->state;
-    if (l->trains) {
+    if (io->weight_gradient) {
         const size_t channels = (size_t)l->node->window.out_c;
         const column_pair outputs = {io->samples * tensor_size(layer_output(l)) / channels,
                                      channels, io->out_gradient};
@@ -78,6 +78,8 @@ void conv_backward(const layer *l, const layer_io *io) {
         else
             direct_weight_gradient(l, &s->direct, io);
     }
+    if (!io->in_gradient[0])
+        return;
     if (s->mirrored)
         winograd_run(s->mirrored, io->out_gradient, io->in_gradient[0], io);
     else if (s->adjoint)

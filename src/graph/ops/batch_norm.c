@@ -45,7 +45,7 @@ static void backward(const layer *l, const layer_io *io) {
     l->kernels->column_sums(m, NULL, mean, sum, dot);
     for (size_t c = 0; c < channels; c++) {
         const float inverse = 1 / sqrtf(variance[c] + l->node->amount);
-        if (l->trains) {
+        if (io->weight_gradient) {
             io->weight_gradient[(GAIN - 1) * channels + c] += dot[c] * inverse;
             io->weight_gradient[(OFFSET - 1) * channels + c] += sum[c];
             io->weight_gradient[(MEAN - 1) * channels + c] += (float)io->samples * mean[c];

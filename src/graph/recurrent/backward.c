@@ -51,7 +51,7 @@ static void undo_product(const step *s, const gate_weights *w, int32_t gate, con
             ->multiply(&(product){ahead.rows, w->depth, r->units, sums, r->unit_rows, r->floats,
                                   w->transposed + gate * r->units * w->depth, w->depth, to,
                                   ahead.a_rows, .accumulate = true});
-    if (s->l->trains)
+    if (s->io->weight_gradient)
         r->kernels->multiply(&(product){
             w->depth, r->units, ahead.rows, from, r->floats, ahead.a_rows, sums, r->units,
             parameter_gradient(s, w == &r->loop ? RECURRENT_LOOP : RECURRENT_WEIGHTS) +
@@ -69,7 +69,7 @@ static void add_peephole(const step *s, int32_t gate, const float *cell) {
         return;
     for (size_t i = 0; i < s->count; i++)
         s->cell[i] += s->sums[gate][i] * s->r->peepholes[row * units + i % units];
-    if (s->l->trains)
+    if (s->io->weight_gradient)
         train_bias(s, 4 + (int32_t)row, s->sums[gate], cell);
 }
 
@@ -120,7 +120,7 @@ static void gru_step(const step *s) {
             to_term[i] = to_candidate[i] * reset[i];
         }
         undo_loop(s, 2, to_term);
-        if (s->l->trains)
+        if (s->io->weight_gradient)
             train_bias(s, 3, to_term, NULL);
     } else {
         memset(to_term, 0, s->count * sizeof(float));
@@ -170,9 +170,9 @@ void recurrent_backward(const layer *l, const layer_io *io) {
         (r->is.cell == TRT_LSTM ? lstm_step : r->is.cell == TRT_RNN ? rnn_step : gru_step)(&s);
         for (int32_t gate = 0, at = s.t * r->in_c; gate < r->gates; gate++) {
             undo_product(&s, &r->input, gate, s.sums[gate],
-                         l->trains ? (const float *)io->in[RECURRENT_DATA] + at : NULL,
+                         io->weight_gradient ? (const float *)io->in[RECURRENT_DATA] + at : NULL,
                          to_data ? to_data + at : NULL);
-            if (l->trains)
+            if (io->weight_gradient)
                 train_bias(&s, gate, s.sums[gate], NULL);
         }
     }

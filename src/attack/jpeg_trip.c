@@ -5,7 +5,7 @@
 
 #include <jpeglib.h>
 
-#include "audit/trouble.h"
+#include "attack/trouble.h"
 #include "data/decode.h"
 
 typedef struct {

@@ -1,17 +1,17 @@
-#include "audit/trouble.h"
+#include "attack/trouble.h"
 
 #include <math.h>
 #include <string.h>
 
 /* Lengths are for a picture this wide, and grow with a larger one. */
 #define NOMINAL_SIDE 32.0f
-#define MOST_BLUR_TAPS (TROUBLE_EXTRA_FLOATS / 2 - 1)
+#define MOST_BLUR_TAPS (CANVAS_EXTRA_FLOATS / 2 - 1)
 
 static float pixels_for(const canvas *c, float nominal) {
     return nominal * (float)MIN(c->height, c->width) / NOMINAL_SIDE;
 }
 
-static bool add_noise(canvas *c, float deviation) {
+bool canvas_noise(canvas *c, float deviation) {
     rng_normals(&c->random, c->spare, canvas_size(c));
     for (size_t i = 0, size = canvas_size(c); i < size; i++)
         c->values[i] += deviation * c->spare[i];
@@ -65,9 +65,7 @@ static bool fade(canvas *c, float factor) {
     return true;
 }
 
-/* Each pixel reads from its own offset to the centre, turned and scaled by (along, across), and
- * then shifted. Values between pixels are bilinear, and the edges repeat. */
-static bool warp(canvas *c, float along, float across, float down, float right) {
+bool canvas_warp(canvas *c, float along, float across, float down, float right) {
     const float last_y = (float)c->height - 1, last_x = (float)c->width - 1;
     const size_t line = c->width * c->channels;
     float *to = c->values;
@@ -92,17 +90,17 @@ static bool warp(canvas *c, float along, float across, float down, float right) 
 
 static bool rotate(canvas *c, float degrees) {
     const float angle = rng_sign(&c->random) * degrees * (float)M_PI / 180;
-    return warp(c, cosf(angle), sinf(angle), 0, 0);
+    return canvas_warp(c, cosf(angle), sinf(angle), 0, 0);
 }
 
 static bool shift(canvas *c, float nominal) {
     const float pixels = MAX(rintf(pixels_for(c, nominal)), 1);
     const float down = rng_sign(&c->random) * pixels;
-    return warp(c, 1, 0, down, rng_sign(&c->random) * pixels);
+    return canvas_warp(c, 1, 0, down, rng_sign(&c->random) * pixels);
 }
 
 static bool zoom(canvas *c, float factor) {
-    return warp(c, rng_sign(&c->random) > 0 ? factor : 1 / factor, 0, 0, 0);
+    return canvas_warp(c, rng_sign(&c->random) > 0 ? factor : 1 / factor, 0, 0, 0);
 }
 
 /* A sensor errs in one way throughout a sample. The sensors are a table's columns, a signal's
@@ -118,14 +116,14 @@ static void draw_for_each_sensor(canvas *c) {
     }
 }
 
-static bool add_offset(canvas *c, float amount) {
+bool canvas_offset(canvas *c, float amount) {
     draw_for_each_sensor(c);
     for (size_t i = 0, size = canvas_size(c); i < size; i++)
         c->values[i] += amount * c->spare[i];
     return true;
 }
 
-static bool change_gain(canvas *c, float amount) {
+bool canvas_gain(canvas *c, float amount) {
     draw_for_each_sensor(c);
     for (size_t i = 0, size = canvas_size(c); i < size; i++)
         c->values[i] *= 1 + amount * c->spare[i];
@@ -133,7 +131,10 @@ static bool change_gain(canvas *c, float amount) {
 }
 
 const trouble image_troubles[] = {
-    {"noise", "deviation, of the range", {0.02f, 0.04f, 0.08f, 0.12f, 0.18f}, .apply = add_noise},
+    {"noise",
+     "deviation, of the range",
+     {0.02f, 0.04f, 0.08f, 0.12f, 0.18f},
+     .apply = canvas_noise},
     {"blur", "deviation, in 32nds of the side", {0.4f, 0.6f, 0.8f, 1.1f, 1.5f}, .apply = blur},
     {"brightness", "up or down, of the range", {0.05f, 0.1f, 0.2f, 0.3f, 0.4f}, .apply = brighten},
     {"contrast", "factor", {0.8f, 0.6f, 0.45f, 0.3f, 0.15f}, .apply = fade},
@@ -144,10 +145,13 @@ const trouble image_troubles[] = {
     {0}};
 
 const trouble signal_troubles[] = {
-    {"noise", "deviation, of the range", {0.005f, 0.01f, 0.02f, 0.05f, 0.1f}, .apply = add_noise},
+    {"noise",
+     "deviation, of the range",
+     {0.005f, 0.01f, 0.02f, 0.05f, 0.1f},
+     .apply = canvas_noise},
     {"offset",
      "up or down, of the range",
      {0.005f, 0.01f, 0.02f, 0.05f, 0.1f},
-     .apply = add_offset},
-    {"gain", "up or down, of the value", {0.02f, 0.05f, 0.1f, 0.2f, 0.3f}, true, change_gain},
+     .apply = canvas_offset},
+    {"gain", "up or down, of the value", {0.02f, 0.05f, 0.1f, 0.2f, 0.3f}, true, canvas_gain},
     {0}};

@@ -1,20 +1,10 @@
 /* Ordinary trouble, at five severities. Each kind changes one sample in place. */
-#ifndef TEMPR_AUDIT_TROUBLE_H
-#define TEMPR_AUDIT_TROUBLE_H
+#ifndef TEMPR_ATTACK_TROUBLE_H
+#define TEMPR_ATTACK_TROUBLE_H
 
-#include "base/random.h"
+#include "attack/canvas.h"
 
 #define SEVERITIES 5
-
-/* Values are [height][width][channels], with each one's range mapped to 0 to 1. */
-typedef struct {
-    size_t height, width, channels;
-    float *values;
-    float *spare; /* room for as many again, and for TROUBLE_EXTRA_FLOATS */
-    rng random;
-} canvas;
-
-#define TROUBLE_EXTRA_FLOATS 1024
 
 typedef struct {
     const char *name, *unit;
@@ -26,9 +16,13 @@ typedef struct {
 /* Each list ends with a zeroed entry. */
 extern const trouble image_troubles[], signal_troubles[];
 
-static inline size_t canvas_size(const canvas *c) {
-    return c->height * c->width * c->channels;
-}
+/* Each pixel reads from its own offset to the centre, turned and scaled by (along, across), and
+ * then shifted. Values between pixels are bilinear, and the edges repeat. */
+bool canvas_warp(canvas *c, float along, float across, float down, float right);
+/* These two move each sensor up or down, at random. */
+bool canvas_offset(canvas *c, float amount);
+bool canvas_gain(canvas *c, float amount);
+bool canvas_noise(canvas *c, float deviation);
 
 /* jpeg_trip.c: to a JPEG of this quality, and back. */
 bool jpeg_trip(canvas *c, float quality);

@@ -1,0 +1,34 @@
+#include <strings.h>
+
+#include "infer/metrics.h"
+
+static const char *const usual_names[] = {"normal", "normal.",  "benign", "ok",   "healthy",
+                                          "clean",  "negative", "no",     "false"};
+
+static int32_t find_ignoring_case(const text_list *names, const char *wanted) {
+    ptrdiff_t found = text_list_find(names, wanted);
+    for (size_t i = 0; found < 0 && i < names->count; i++)
+        found = strcasecmp(names->items[i], wanted) == 0 ? (ptrdiff_t)i : found;
+    return (int32_t)found;
+}
+
+static bool are_bits(const text_list *names) {
+    size_t bits = (text_list_find(names, "0") >= 0) + (text_list_find(names, "1") >= 0);
+    return bits == names->count;
+}
+
+tempr_status find_normal(tempr_context *ctx, const tempr_model *model, const text_list *names,
+                         int32_t *normal) {
+    const char *given = ctx->options->normal;
+    *normal = given           ? find_ignoring_case(names, given)
+              : model->normal ? find_ignoring_case(names, model->normal)
+                              : NO_CLASS;
+    if (given && *normal == NO_CLASS)
+        return FAIL(ctx, TEMPR_BAD_OPTION, "--normal: '%s' is not one of the classes: %s", given,
+                    text_list_join(&ctx->scratch, names, 12));
+    for (size_t i = 0; *normal == NO_CLASS && i < COUNT_OF(usual_names); i++)
+        *normal = find_ignoring_case(names, usual_names[i]);
+    if (*normal == NO_CLASS && !model->normal && are_bits(names))
+        *normal = (int32_t)text_list_find(names, "0");
+    return TEMPR_OK;
+}
