@@ -123,7 +123,7 @@ static tempr_status check_derivative(trial *t, int value, int parameter) {
         measured += weights[i] * (before + after) / (2 * NUDGE);
         energy += pow(weights[i] * (before + after) / (2 * NUDGE), 2);
     }
-    workspace_backward(e->workspaces, t->samples, (rng){1}, gradients);
+    workspace_backward(e->workspaces, t->samples, (rng){1}, parameter ? gradients : NULL);
     const stage *s = e->stages;
     const float *gradient = parameter ? gradients : workspace_gradient(e->workspaces, value);
     if (parameter && s->layer.node->op->finish_gradient)
@@ -141,12 +141,13 @@ static tempr_status check_derivative(trial *t, int value, int parameter) {
 static tempr_status check_gradients(trial *t) {
     const graph *g = t->graph;
     const node *n = g->nodes;
-    TRY(start(t, ENGINE_INPUT_GRADIENT));
+    const bool one_engine = !graph_is_hybrid(g) && t->samples % 2;
+    TRY(start(t, one_engine ? ENGINE_TRAIN_AND_ATTACK : ENGINE_INPUT_GRADIENT));
     for (size_t i = 0; i < g->inputs.count; i++)
         TRY(check_derivative(t, g->inputs.items[i], 0));
     for (int i = 1; !graph_is_hybrid(g) && i < n->input_count; i++)
         if (n->op->roles[i] == ROLE_WEIGHT || n->op->roles[i] == ROLE_BIAS) {
-            TRY(start(t, ENGINE_TRAIN));
+            TRY(start(t, one_engine ? ENGINE_TRAIN_AND_ATTACK : ENGINE_TRAIN));
             TRY(check_derivative(t, n->inputs[i], i));
         }
     return TEMPR_OK;

@@ -148,7 +148,7 @@ static tempr_status run_eval(tempr_context *ctx, const tempr_model *model, const
     text_list fields = {0};
     tempr_data fitted;
     evaluation e;
-    const bool amounts = is_regression(ctx, model);
+    const bool amounts = gives_amounts(ctx, model);
     TRY(text_list_split(&ctx->scratch, &fields,
                         amounts ? REGRESSION_FIELDS : SCORE_FIELDS "," METRIC_FIELDS));
     TRY(requirements_check(ctx, &fields));

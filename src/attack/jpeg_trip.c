@@ -51,7 +51,7 @@ bool jpeg_trip(canvas *c, float quality) {
     const size_t size = canvas_size(c);
     uint8_t *pixels = (uint8_t *)c->spare, *room = pixels + size;
     /* libjpeg allocates only if the file outgrows the rest of the spare room. */
-    encoding e = {.file = room, .bytes = 3 * size + sizeof(float) * TROUBLE_EXTRA_FLOATS};
+    encoding e = {.file = room, .bytes = 3 * size + sizeof(float) * CANVAS_EXTRA_FLOATS};
     decoding d = {.pixels = pixels, .expected = {c->height, c->width, c->channels, 1}};
     for (size_t i = 0; i < size; i++)
         pixels[i] = (uint8_t)lrintf(255 * CLAMP(c->values[i], 0, 1));

@@ -83,7 +83,7 @@ const option_row option_table[] = {
      AS(NAMES, augment)},
     {{"checkpoint-seconds", "S", TRAINING, "10", "time between checkpoints"},
      WITHIN(NUMBER, checkpoint_seconds, 0, 1e9)},
-    {{"normal", "CLASS", TRAINING | TEMPR_EVAL, NULL, "the class that should raise no alarm"},
+    {{"normal", "CLASS", FEEDING & ~TEMPR_PREDICT, NULL, "the class that should raise no alarm"},
      AS(TEXT, normal)},
     {{"false-alarms", "RATE", TRAINING | TEMPR_EVAL, NULL,
       "share of normal rows that may alarm (default: 0.01 for eval and --task anomaly)"},

@@ -69,7 +69,7 @@ static inline void rng_normals(rng *random, float *values, size_t count) {
 static inline double rng_gamma(rng *random, double order) {
     const double boost = order < 1 ? pow(1 - rng_uniform(random), 1 / order) : 1;
     const double d = order + (order < 1) - 1.0 / 3;
-    for (float x;;) {
+    for (float x = 0;;) {
         rng_normals(random, &x, 1);
         const double root = 1 + x / sqrt(9 * d), v = root * root * root;
         if (v > 0 && logf(1 - rng_uniform(random)) < x * x / 2 + d * (1 - v + log(v)))

@@ -91,12 +91,14 @@ static void *gather(arena *memory, const void *items, size_t size, const size_t 
     return gathered;
 }
 
-tempr_status data_subset(arena *memory, const tempr_data *data, const size_t *rows, size_t count,
-                         tempr_data *subset) {
+tempr_status data_pick(arena *memory, const tempr_data *data, const size_t *rows, size_t count,
+                       tempr_data *subset) {
     *subset = *data;
     subset->memory = (arena){0};
     subset->count = count;
-    ALLOCATE(subset->samples, gather(memory, data->samples, sample_bytes(data), rows, count));
+    subset->picks = rows;
+    if (data->picks)
+        ALLOCATE(subset->picks, gather(memory, data->picks, sizeof *rows, rows, count));
     NEW(memory, subset->rows, count);
     for (size_t i = 0; i < count; i++)
         subset->rows[i] = (int64_t)source_row(data, rows[i]);
@@ -116,6 +118,15 @@ tempr_status data_subset(arena *memory, const tempr_data *data, const size_t *ro
     return TEMPR_OK;
 }
 
+tempr_status data_subset(arena *memory, const tempr_data *data, const size_t *rows, size_t count,
+                         tempr_data *subset) {
+    TRY(data_pick(memory, data, rows, count, subset));
+    ALLOCATE(subset->samples,
+             gather(memory, subset->samples, sample_bytes(subset), subset->picks, count));
+    subset->picks = NULL;
+    return TEMPR_OK;
+}
+
 /* Selection sampling: each row is taken with the chance that the rest still need. */
 tempr_status sample_rows(tempr_context *ctx, size_t count, size_t wanted, size_t **rows) {
     rng random = rng_for(ctx->options->seed, RANDOM_SAMPLE);
@@ -129,7 +140,8 @@ tempr_status sample_rows(tempr_context *ctx, size_t count, size_t wanted, size_t
 tempr_status data_sample(tempr_context *ctx, const tempr_data *data, size_t most,
                          tempr_data *sample) {
     size_t *rows;
-    if (data->count <= most) {
+    most = MIN(most, data->count);
+    if (most == data->count && !data->picks) {
         *sample = *data;
         return TEMPR_OK;
     }

@@ -45,7 +45,8 @@ struct tempr_data {
     shape shape;
     tempr_type type;
     void *samples;
-    bool from_pictures; /* so channels are known to be last */
+    const size_t *picks; /* after data_pick(), the place of each row in `samples` */
+    bool from_pictures;  /* so channels are known to be last */
     category labels, groups;
     double *times; /* under --time, each sample's key: later is greater, and ties happen; or NULL */
     float *targets; /* instead of labels, for regression: `target_names.count` for each sample */
@@ -80,7 +81,7 @@ static inline size_t sample_bytes(const tempr_data *data) {
 }
 
 static inline void *sample_at(const tempr_data *data, size_t row) {
-    return (char *)data->samples + row * sample_bytes(data);
+    return (char *)data->samples + (data->picks ? data->picks[row] : row) * sample_bytes(data);
 }
 
 /* As a plain array: a table must hold only numbers, and gives all its columns. */
@@ -111,6 +112,9 @@ tempr_status data_open(tempr_context *ctx, const tempr_data *data, label_need ne
 /* Copies some rows into `memory`. The subset borrows its names. */
 tempr_status data_subset(arena *memory, const tempr_data *data, const size_t *rows, size_t count,
                          tempr_data *subset);
+/* The same, but it borrows the samples and `rows` too: only sample_at() may read them. */
+tempr_status data_pick(arena *memory, const tempr_data *data, const size_t *rows, size_t count,
+                       tempr_data *subset);
 /* A seeded choice of `wanted` rows of `count`, in order. */
 tempr_status sample_rows(tempr_context *ctx, size_t count, size_t wanted, size_t **rows);
 /* At most `most` seeded rows, in scratch memory. */

@@ -2,7 +2,7 @@
 #include <strings.h>
 
 #include "data/names.h"
-#include "infer/classify.h"
+#include "infer/metrics.h"
 
 decision_rule decision_rule_of(const tempr_model *model) {
     const graph *g = &model->graph;
@@ -137,7 +137,9 @@ tempr_status map_classes(tempr_context *ctx, const tempr_model *model, const tem
     if (!labels->values)
         return TEMPR_OK;
     NEW(&ctx->scratch, outputs, labels->names.count);
-    for (size_t label = 0; label < labels->names.count; label++)
+    if (model->task == TASK_ANOMALY)
+        TRY(mark_anomalies(ctx, model, data, outputs));
+    for (size_t label = 0; model->task != TASK_ANOMALY && label < labels->names.count; label++)
         TRY(find_output(ctx, map, labels, label, &outputs[label]));
     /* Folders named 0 to 10 may have been sorted as text in training. */
     map->by_position |= data->from_pictures && !map->from_model && map->names.count > 10 &&

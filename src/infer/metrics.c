@@ -1,6 +1,8 @@
 /* Gathers a classifier's figures into fields, a table and findings. */
 #include "infer/metrics.h"
 
+#include "infer/fit.h"
+
 typedef struct {
     const evaluation *e;
     tempr_result *r;
@@ -177,7 +179,7 @@ tempr_status report_metrics(tempr_context *ctx, const evaluation *e, const char 
 
 tempr_status score_model(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
                          const char *rows, tempr_result *r, json_t *fields, evaluation *e) {
-    if (!is_regression(ctx, model)) {
+    if (!gives_amounts(ctx, model)) {
         TRY(evaluate(ctx, model, data, e));
         return report_metrics(ctx, e, rows, r, fields);
     }

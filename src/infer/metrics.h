@@ -34,6 +34,10 @@ tempr_status score_model(tempr_context *ctx, const tempr_model *model, const tem
 tempr_status find_normal(tempr_context *ctx, const tempr_model *model, const text_list *names,
                          int32_t *normal);
 
+/* For an anomaly model: 0 for the normal one among the data's labels, and 1 for each other. */
+tempr_status mark_anomalies(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
+                            int32_t *classes);
+
 /* confusion.c */
 
 typedef struct {
@@ -78,9 +82,7 @@ figure detection_at(const ranking *k, double false_alarms);
 
 /* regression.c */
 
-/* Whether the command takes the model's outputs as amounts. */
-bool is_regression(const tempr_context *ctx, const tempr_model *model);
-/* Runs the model, and checks that the data has a target for each output. */
+/* For data that has been through data_for_model(). */
 tempr_status evaluate_amounts(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
                               evaluation *e);
 /* Sets REGRESSION_FIELDS, and "outputs" with the same for each. */

@@ -32,3 +32,23 @@ tempr_status find_normal(tempr_context *ctx, const tempr_model *model, const tex
         *normal = (int32_t)text_list_find(names, "0");
     return TEMPR_OK;
 }
+
+tempr_status mark_anomalies(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
+                            int32_t *classes) {
+    const text_list *names = &data->labels.names;
+    int32_t normal = (int32_t)text_list_find(names, "0");
+    if (!data->is_perturbed)
+        TRY(find_normal(ctx, model, names, &normal));
+    /* Rows that are all anomalies are so named, or lack a label that training knew. */
+    const bool known = data->is_perturbed ||
+                       find_ignoring_case(names, model->classes.items[1]) != NO_CLASS ||
+                       (model->normal && is_whole_number(model->normal) == data->labels.numeric);
+    if (normal == NO_CLASS && !known)
+        return FAIL(
+            ctx, TEMPR_BAD_OPTION,
+            "say which label is normal with --normal: %s; or name a file of anomalies %s=PATH",
+            text_list_join(&ctx->scratch, names, 12), model->classes.items[1]);
+    for (int32_t label = 0; label < (int32_t)names->count; label++)
+        classes[label] = label != normal;
+    return TEMPR_OK;
+}

@@ -9,12 +9,6 @@ typedef struct {
     bool beats_constant;
 } errors;
 
-bool is_regression(const tempr_context *ctx, const tempr_model *model) {
-    const char *task = ctx->options->task;
-    return model->task == TASK_REGRESSION ||
-           (task && strcmp(task, task_name(TASK_REGRESSION)) == 0);
-}
-
 tempr_status evaluate_amounts(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
                               evaluation *e) {
     const size_t outputs = tensor_size(graph_output(&model->graph));
@@ -23,11 +17,6 @@ tempr_status evaluate_amounts(tempr_context *ctx, const tempr_model *model, cons
         return FAIL(ctx, TEMPR_NOT_APPLICABLE,
                     "the data has no true values: give an .npz with y, or name a table's columns "
                     "with --label");
-    if (data->target_names.count != outputs)
-        return FAIL(ctx, TEMPR_BAD_DATA,
-                    "the data has %zu true values in a row (%s), and the model gives %zu",
-                    data->target_names.count, text_list_join(&ctx->scratch, &data->target_names, 6),
-                    outputs);
     TRY(feed_open(ctx, model, data, &e->feed));
     TRY(engine_create(ctx, &ctx->scratch, &model->graph, ENGINE_INFER, &e->engine));
     TRY(predict_values(ctx, &e->feed, e->engine, &e->outputs));

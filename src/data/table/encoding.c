@@ -125,6 +125,7 @@ tempr_status view_to_array(tempr_context *ctx, tempr_data *view) {
         rows[row] = (int64_t)source_row(view, row);
     }
     view->samples = values;
+    view->picks = NULL;
     view->rows = rows;
     view->shape = (shape){1, {(int32_t)size}};
     view->table = NULL;

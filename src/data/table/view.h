@@ -11,7 +11,8 @@
 #define MOST_NAMES_SHOWN 8
 
 static inline const cell *cells_of(const tempr_data *view, size_t row) {
-    return (const cell *)view->samples + row * view->table->width;
+    return (const cell *)view->samples +
+           (view->picks ? view->picks[row] : row) * view->table->width;
 }
 
 /* As a category or a class, 1E0 is itself and not 1. */
