@@ -55,7 +55,8 @@ class Attending(nn.Module):
 
     def forward(self, x):
         x = (self.mixing @ x).masked_fill(torch.ones(7, 6).triu(3).bool(), 0.5)
-        return self.encoder(x.flatten(1, 2))
+        x = self.encoder(x.flatten(1, 2), nn.Transformer.generate_square_subsequent_mask(28))
+        return x * (x @ self.mixing[0, 0, :6]).unsqueeze(2)
 
 
 MIDDLES = {

@@ -83,6 +83,13 @@ def test_int8_is_exact(name):
     assert np.corrcoef(ours, theirs)[0, 1] > 0.8
 
 
+def test_quantising_leaves_masked_attention_its_scores():
+    model = exported("attention", "onnx")
+    tempr("compress", model, model.with_suffix(".npz"), "-o", "int8.onnx")
+    tempr("predict", "int8.onnx", model.with_suffix(".npz"), "-o", "real.npy")
+    assert np.mean(np.abs(np.load("real.npy") - references(model)[1]["outputs"])) < 0.01
+
+
 def test_int8_attention_is_exact():
     pytest.importorskip("tflite_micro")
     from tflm_oracle import tflm_outputs

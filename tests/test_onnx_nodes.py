@@ -32,7 +32,7 @@ UNLISTED_FORMS = {
     r"resize_.*(crop|symmetric)": "coordinate transformation",
     r"mod_float_edge_cases": "infinite or not a number",
     r"batchnorm_.*training": "training mode",
-    r"matmul_(1d_|4d_1d)": "weights do not have 2 axes|by a vector",
+    r"matmul_1d_3d": "is a vector",
     r"reversesequence": "differ in length",
     r"quantizelinear_(axis|blocked)": "single scale|in blocks",
     r"pow(_example|_bcast_array|_types.*)?$": "more than one exponent",

@@ -7,6 +7,7 @@
 
 #define MOST_BIAS 0x1p30
 #define LEAST_SCALE 1e-15f
+#define MASKED_SCORE (-5000.0f)
 
 typedef struct {
     tempr_context *ctx;
@@ -48,6 +49,16 @@ static size_t count_float_nodes(const graph *g) {
             break;
     }
     return count;
+}
+
+/* Attention masks a score by adding -10,000 or less. Beside that, int8 would make all other scores
+ * equal, so the way from the mask to its softmax stays in float. */
+static bool carries_mask(const quantizer *q, const node *n) {
+    if (q->ranges[n->op == &op_softmax ? n->inputs[0] : n->output].low > MASKED_SCORE)
+        return false;
+    while (n && (n->op == &op_add || n->op == &op_sub || n->op == &op_mul || n->op->is_view))
+        n = graph_only_reader(q->from, n->output);
+    return n && n->op == &op_softmax && n != graph_final_squash(q->from);
 }
 
 /* Where 8-bit data maps onto the int8 grid one to one, the input loses nothing. */
@@ -163,7 +174,8 @@ tempr_status quantize_graph(tempr_context *ctx, const feed *f, bounds *ranges, g
                         &q.copies[input]));
     for (size_t i = 0; i < from->node_count; i++)
         TRY_AT(ctx,
-               (i < float_nodes || from->nodes[i].op->quantization == QUANTIZE_NEVER
+               (i < float_nodes || from->nodes[i].op->quantization == QUANTIZE_NEVER ||
+                        carries_mask(&q, &from->nodes[i])
                     ? copy_float_node
                     : quantize_node)(&q, &from->nodes[i]),
                "operator %zu (%s)", i, from->nodes[i].op->name);

@@ -1,5 +1,7 @@
 /* Where the batch axis is. The graph's tensors leave it out, and ONNX may move it anywhere. A batch
  * of one can also be given up or taken again at will, which lets operators work across it. */
+#include <math.h>
+
 #include "formats/onnx/reader.h"
 
 shape onnx_shape(const onnx_reader *r, const onnx_value *value) {
@@ -154,10 +156,21 @@ tempr_status constant_sample(onnx_reader *r, const constant **c, full_shape as, 
     return TEMPR_OK;
 }
 
-static tempr_status truths_as_floats(onnx_reader *r, const constant **c) {
+/* Whether the node puts a mask on the scores of a softmax. */
+static bool masks_scores(const onnx_reader *r) {
+    const Onnx__Node *next =
+        is_op(r->at, "Add") || is_op(r->at, "Where") ? only_reader(r, r->at->output[0]) : NULL;
+    return is_op(next, "Softmax");
+}
+
+/* Truth values become floats. So does a mask's minus infinity: one that a softmax takes to zero. */
+static tempr_status make_finite_floats(onnx_reader *r, const constant **c) {
+    const size_t count = shape_count(&(*c)->shape);
     float *values;
-    NEW(&r->ctx->scratch, values, shape_count(&(*c)->shape));
-    elements_to_float(values, (*c)->data, (*c)->type, shape_count(&(*c)->shape));
+    NEW(&r->ctx->scratch, values, count);
+    elements_to_float(values, (*c)->data, (*c)->type, count);
+    for (size_t i = 0; i < count; i++)
+        values[i] = values[i] == -INFINITY ? -1e30f : values[i];
     ALLOCATE(*c, arena_copy(&r->ctx->scratch, &(constant){(*c)->shape, TEMPR_FLOAT32, values},
                             sizeof **c));
     return TEMPR_OK;
@@ -171,9 +184,9 @@ tempr_status add_constant_operand(onnx_reader *r, const constant *c, const onnx_
     if (own.rank > rank)
         return FAIL(r->ctx, TEMPR_BAD_MODEL, "a constant of %s has too many axes",
                     shape_text(&c->shape).text);
-    if (c->type == TEMPR_UINT8 &&
-        (is_op(r->at, "Where") || is_op(r->at, "And") || is_op(r->at, "Or")))
-        TRY(truths_as_floats(r, &c));
+    if (c->type == TEMPR_UINT8 ? is_op(r->at, "Where") || is_op(r->at, "And") || is_op(r->at, "Or")
+                               : c->type == TEMPR_FLOAT32 && !c->stored && masks_scores(r))
+        TRY(make_finite_floats(r, &c));
     TRY(constant_sample(r, &c, full_shape_extended(own, rank), like->batch_axis, &of));
     return add_onnx_constant(r, c, of, layout_inverse(like->layout.axes, of.rank).axes, value);
 }

@@ -208,3 +208,16 @@ static tempr_status add_port(onnx_builder *b, bool is_output, const char *name, 
 void build_port(onnx_builder *b, bool is_output, const char *name, shape sample, tempr_type type) {
     b->failed = b->failed || add_port(b, is_output, name, sample, type) != TEMPR_OK;
 }
+
+/* A QDQ file has several nodes for each operator, and two constants for most nodes. */
+#define MOST_ONNX_NODES (4 * MAX_NODES)
+
+tempr_status onnx_check_size(tempr_context *ctx, const Onnx__Graph *g) {
+    size_t names = g->n_input + g->n_output;
+    for (size_t i = 0; i < g->n_node; i++)
+        names += g->node[i]->n_input + g->node[i]->n_output;
+    if (MAX(names / 4, MAX(g->n_node, DIVIDE_UP(g->n_initializer, 2))) > (size_t)MOST_ONNX_NODES)
+        return FAIL(ctx, TEMPR_UNSUPPORTED, "as ONNX the model has over %d nodes or %d constants",
+                    MOST_ONNX_NODES, 2 * MOST_ONNX_NODES);
+    return TEMPR_OK;
+}

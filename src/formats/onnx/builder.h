@@ -3,6 +3,7 @@
 #define TEMPR_FORMATS_ONNX_BUILDER_H
 
 #include "base/arena.h"
+#include "base/context.h"
 #include "base/shape.h"
 #include "onnx_subset.pb-c.h"
 
@@ -43,5 +44,8 @@ void build_list_attribute(onnx_builder *b, const char *name, const int64_t *valu
 
 /* Declares an input or output, with a batch axis before the sample's. */
 void build_port(onnx_builder *b, bool is_output, const char *name, shape sample, tempr_type type);
+
+/* Refuses a graph that is too large to be read. */
+tempr_status onnx_check_size(tempr_context *ctx, const Onnx__Graph *g);
 
 #endif

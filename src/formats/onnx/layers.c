@@ -172,18 +172,27 @@ tempr_status import_dense(onnx_reader *r) {
         in.layout.axes[rows] = given.axes[columns], in.layout.axes[columns] = given.axes[rows];
     }
     TRY(store_last(r, -1, &in));
-    TRY(read_weights(r, 2, &weights));
+    TRY(onnx_constant(r, input_name(r->at, 1), &weights));
+    const bool by_vector = is_op(r->at, "MatMul") && weights && weights->shape.rank == 1;
+    TRY(read_weights(r, by_vector ? 1 : 2, &weights));
     TRY(*r->bias_name ? onnx_find(r, r->bias_name, &bias) : TEMPR_OK);
     const bool bias_has_rows = bias.constant ? shape_count(&bias.constant->shape) >
                                                    (size_t)shape_last(&bias.constant->shape)
                                              : *r->bias_name != 0;
     r->bias_name = bias_has_rows ? "" : r->bias_name;
-    TRY(add_weights(r, weights, weights->shape, (const int[]){transposed, !transposed}));
+    TRY(add_weights(r, weights,
+                    by_vector ? (shape){2, {weights->shape.dims[0], 1}} : weights->shape,
+                    (const int[]){transposed, !transposed}));
     const tensor *added = input_of(r->graph, &r->node, 1);
     for (size_t i = 0; alpha != 1 && i < tensor_size(added); i++)
         ((float *)added->data)[i] *= alpha;
     TRY(add_bias(r));
     TRY(finish_node(r, in.layout));
+    if (by_vector) {
+        full_shape of = full_shape_of(r, &r->result);
+        of.rank--;
+        TRY(regroup(r, &r->result, of, batch_axis_after(r, &r->result, of)));
+    }
     return bias_has_rows ? add_gemm_term(r, bias) : TEMPR_OK;
 }
 
@@ -193,7 +202,9 @@ tempr_status import_matmul(onnx_reader *r) {
     for (size_t i = 0; i < 2; i++) {
         TRY(onnx_find(r, input_name(r->at, i), &in));
         if (full_shape_of(r, &in).rank < 2)
-            return FAIL(r->ctx, TEMPR_UNSUPPORTED, "it multiplies by a vector, not a matrix");
+            return FAIL(r->ctx, TEMPR_UNSUPPORTED,
+                        "one factor is a vector, and the other is no stored matrix; give the "
+                        "vector a second axis");
     }
     TRY(add_operands(r, &values, &in));
     if (r->batch_axis >= full_shape_of(r, &in).rank - 2)

@@ -130,34 +130,28 @@ static const onnx_operator *operator_for(const Onnx__Node *n) {
     return NULL;
 }
 
-static bool is_defined(const onnx_reader *r, const char *name) {
-    for (size_t i = 0; i < r->value_count; i++)
-        if (strcmp(r->values[i].name, name) == 0)
-            return true;
-    return false;
-}
-
-static bool only_constants_go_in(const Onnx__Node *n, const text_list *constants) {
+static bool only_constants_go_in(const Onnx__Node *n, const text_map *constants) {
     bool all = true;
     for (size_t i = 0; i < (is_op(n, "CastLike") ? MIN(n->n_input, 1) : n->n_input); i++)
-        all = all && (!*n->input[i] || text_list_find(constants, n->input[i]) >= 0);
+        all = all && (!*n->input[i] || onnx_find_name(constants, n->input[i]));
     return (all && !is_op(n, OWN_STATE)) || is_op(n, "Shape");
 }
 
 /* Also marks the nodes that give constants. */
 static tempr_status list_unsupported(onnx_reader *r) {
     arena *scratch = &r->ctx->scratch;
-    text_list found = {0}, constants = {0};
+    text_list found = {0};
+    text_map constants = {0};
     NEW(scratch, r->is_static, r->source->n_node);
     for (size_t i = 0; i < r->value_count; i++)
         if (r->values[i].initializer || r->values[i].constant)
-            APPEND(scratch, constants.items, constants.count, r->values[i].name);
+            TRY(onnx_set_name(r, &constants, r->values[i].name, 0));
     for (size_t i = 0; i < r->source->n_node; i++) {
         const Onnx__Node *n = r->source->node[i];
         const onnx_operator *known = operator_for(n);
         r->is_static[i] = only_constants_go_in(n, &constants);
         for (size_t j = 0; r->is_static[i] && j < n->n_output; j++)
-            APPEND(scratch, constants.items, constants.count, n->output[j]);
+            TRY(onnx_set_name(r, &constants, n->output[j], 0));
         if (!known || !(known->import || r->is_static[i]))
             TRY(text_list_add_once(scratch, &found, n->op_type));
     }
@@ -227,7 +221,7 @@ static tempr_status import_at(onnx_reader *r, size_t index) {
 static bool is_ready(onnx_reader *r, const Onnx__Node *n) {
     bool known = true;
     for (size_t i = 0; i < n->n_input; i++)
-        known = known && (!*n->input[i] || is_defined(r, n->input[i]));
+        known = known && (!*n->input[i] || onnx_find_name(&r->places, n->input[i]));
     return known;
 }
 
@@ -244,7 +238,7 @@ tempr_status import_nodes(onnx_reader *r) {
             TRY(import_at(r, i));
     for (size_t i = 0; i < source->n_input; i++) {
         const char *name = source->input[i]->name;
-        if (!is_defined(r, name)) /* old exporters list the weights as inputs too */
+        if (!onnx_find_name(&r->places, name)) /* old exporters list the weights as inputs too */
             TRY_AT(r->ctx, import_input(r, source->input[i]), "input '%s'", name);
     }
     for (size_t i = 0; i < source->n_node; i++)

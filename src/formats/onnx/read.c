@@ -2,8 +2,6 @@
 #include "formats/onnx/reader.h"
 
 #define OLDEST_OPSET 7
-/* A QDQ file has several nodes for each operator. */
-#define MOST_ONNX_NODES (4 * MAX_NODES)
 
 bool is_standard_domain(const char *domain) {
     return !domain || !*domain || strcmp(domain, "ai.onnx") == 0;
@@ -17,23 +15,18 @@ const char *find_notes(Onnx__Entry *const *entries, size_t count) {
 }
 
 tempr_status check_names(tempr_context *ctx, const Onnx__Graph *g) {
-    size_t names = g->n_input + g->n_output;
+
     bool named = true;
-    for (size_t i = 0; i < g->n_node; i++) {
-        names += g->node[i]->n_input + g->node[i]->n_output;
+    for (size_t i = 0; i < g->n_node; i++)
         if (!g->node[i]->op_type || g->node[i]->n_output == 0)
             return FAIL(ctx, TEMPR_BAD_MODEL, "node %zu has no type or no output", i);
-    }
     for (size_t i = 0; i < g->n_initializer; i++)
         named &= g->initializer[i]->name != NULL;
     for (size_t i = 0; i < g->n_input + g->n_output; i++)
         named &= (i < g->n_input ? g->input[i] : g->output[i - g->n_input])->name != NULL;
     if (!named)
         return FAIL(ctx, TEMPR_BAD_MODEL, "an input, output or constant has no name");
-    if (MAX(names / 4, MAX(g->n_node, g->n_initializer)) > (size_t)MOST_ONNX_NODES)
-        return FAIL(ctx, TEMPR_UNSUPPORTED, "the model has over %d nodes or constants",
-                    MOST_ONNX_NODES);
-    return TEMPR_OK;
+    return onnx_check_size(ctx, g);
 }
 
 static tempr_status import_graph(onnx_reader *r) {

@@ -4,6 +4,7 @@
 
 #include <float.h>
 
+#include "base/text_map.h"
 #include "formats/onnx/builder.h"
 #include "formats/onnx/onnx.h"
 #include "graph/compose.h"
@@ -43,6 +44,7 @@ typedef struct {
     int64_t opset, batch;
     onnx_value *values;
     size_t value_count;
+    text_map places; /* of the values, by name */
     size_t folded;   /* elements of constants computed so far */
     size_t unrolled; /* the size of all loops' steps so far */
     bool *is_static; /* by node: it gives a constant */
@@ -69,6 +71,9 @@ typedef struct {
 
 /* values.c */
 
+/* NULL for a name that is not in the map. */
+uint32_t *onnx_find_name(const text_map *map, const char *name);
+tempr_status onnx_set_name(onnx_reader *r, text_map *map, const char *name, size_t number);
 tempr_status onnx_find(onnx_reader *r, const char *name, onnx_value *value);
 /* "" for an optional input that was left out. */
 const char *input_name(const Onnx__Node *n, size_t position);

@@ -82,17 +82,17 @@ static tempr_status expand_all(onnx_reader *r, Onnx__Graph *g) {
 }
 
 static tempr_status drop_unneeded(onnx_reader *r, Onnx__Graph *g) {
-    text_list needed = {0};
+    text_map needed = {0};
     size_t first = g->n_node;
     for (size_t i = 0; i < g->n_output; i++)
-        APPEND(&r->ctx->scratch, needed.items, needed.count, g->output[i]->name);
+        TRY(onnx_set_name(r, &needed, g->output[i]->name, 0));
     for (size_t i = g->n_node; i-- > 0;) {
         Onnx__Node *n = g->node[i];
         bool wanted = false;
         for (size_t j = 0; j < n->n_output; j++)
-            wanted |= *n->output[j] && text_list_find(&needed, n->output[j]) >= 0;
+            wanted |= *n->output[j] && onnx_find_name(&needed, n->output[j]);
         for (size_t j = 0; wanted && j < n->n_input; j++)
-            APPEND(&r->ctx->scratch, needed.items, needed.count, n->input[j]);
+            TRY(onnx_set_name(r, &needed, n->input[j], 0));
         if (wanted)
             g->node[--first] = n;
     }

@@ -82,17 +82,27 @@ tempr_status decode_tensor(onnx_reader *r, const Onnx__Tensor *source, const con
     return TEMPR_OK;
 }
 
+uint32_t *onnx_find_name(const text_map *map, const char *name) {
+    return text_map_find(map, 0, name, strlen(name));
+}
+
+tempr_status onnx_set_name(onnx_reader *r, text_map *map, const char *name, size_t number) {
+    uint32_t *known = onnx_find_name(map, name);
+    if (!known)
+        return text_map_add(&r->ctx->scratch, map, 0, name, strlen(name), (uint32_t)number);
+    *known = (uint32_t)number;
+    return TEMPR_OK;
+}
+
 tempr_status onnx_find(onnx_reader *r, const char *name, onnx_value *value) {
-    for (size_t i = r->value_count; *name && i-- > 0;) {
-        onnx_value *known = &r->values[i];
-        if (strcmp(known->name, name) != 0)
-            continue;
-        if (known->initializer && !known->constant)
-            TRY(decode_tensor(r, known->initializer, &known->constant));
-        *value = *known;
-        return TEMPR_OK;
-    }
-    return FAIL(r->ctx, TEMPR_BAD_MODEL, "it reads '%s', which nothing before it gives", name);
+    const uint32_t *place = *name ? onnx_find_name(&r->places, name) : NULL;
+    if (!place)
+        return FAIL(r->ctx, TEMPR_BAD_MODEL, "it reads '%s', which nothing before it gives", name);
+    onnx_value *known = &r->values[*place];
+    if (known->initializer && !known->constant)
+        TRY(decode_tensor(r, known->initializer, &known->constant));
+    *value = *known;
+    return TEMPR_OK;
 }
 
 const char *input_name(const Onnx__Node *n, size_t position) {
@@ -162,7 +172,7 @@ tempr_status finish_node(onnx_reader *r, layout result_layout) {
 tempr_status define_value(onnx_reader *r, const char *name, onnx_value value) {
     value.name = name;
     APPEND(&r->ctx->scratch, r->values, r->value_count, value);
-    return TEMPR_OK;
+    return onnx_set_name(r, &r->places, name, r->value_count - 1);
 }
 
 bool holds_number(const constant *c, double number) {

@@ -232,6 +232,7 @@ tempr_status onnx_write(tempr_context *ctx, const tempr_model *model, byte_span 
     write_graph(&w);
     if (w.b.failed)
         return TEMPR_NO_MEMORY;
+    TRY(onnx_check_size(ctx, &w.b.graph));
 
     Onnx__OperatorSet opset = ONNX__OPERATOR_SET__INIT;
     opset.domain = "";

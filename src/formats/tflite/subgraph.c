@@ -119,7 +119,9 @@ tempr_status tflite_axis(tflite_reader *r, tflite_call *call, int32_t axis, int 
         return FAIL(r->ctx, TEMPR_BAD_MODEL, "axis %d is out of range", axis);
     *own = (axis < 0 ? axis + rank : axis) - (rank - sample_rank);
     call->crossed = *own < 0;
-    return call->crossed ? FAIL(r->ctx, TEMPR_UNSUPPORTED, "it works across the batch") : TEMPR_OK;
+    return call->crossed ? FAIL(r->ctx, TEMPR_UNSUPPORTED,
+                                "it works across the batch; export with a batch of one")
+                         : TEMPR_OK;
 }
 
 tempr_status tflite_define(tflite_reader *r, int64_t index, const file_tensor *as, int value) {
