@@ -13,7 +13,7 @@ add_custom_command(
   COMMAND ${PROTOC_C} --c_out=${generated} -I${PROJECT_SOURCE_DIR}/src/formats/onnx ${schema}
   DEPENDS ${schema})
 
-file(GLOB embedded_files CONFIGURE_DEPENDS runtime/*.h src/report/*.css)
+file(GLOB embedded_files CONFIGURE_DEPENDS runtime/*.h src/export/templates/* src/report/*.css)
 add_custom_command(
   OUTPUT ${generated}/embedded_files.c
   COMMAND ${CMAKE_COMMAND} "-DFILES=${embedded_files}" -DOUTPUT=${generated}/embedded_files.c

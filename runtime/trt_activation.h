@@ -46,4 +46,8 @@ static inline void trt_tanh_f32(const void *params, const void *input, const voi
         ((float *)output)[i] = trt_tanh(((const float *)input)[i]);
 }
 
+TRT_COUNT_BAND(trt_clip_f32, trt_activation_params)
+TRT_COUNT_BAND(trt_sigmoid_f32, trt_activation_params)
+TRT_COUNT_BAND(trt_tanh_f32, trt_activation_params)
+
 #endif

@@ -4,9 +4,6 @@
 
 #include "trt_core.h"
 
-/* Addition first lifts both operands by this many bits, to keep precision while rescaling. */
-#define TRT_ADD_HEADROOM 20
-
 #define TRT_SQUARE_HEADROOM 7
 
 /* Only floats divide. PReLU's second operand is the slope below zero. */
@@ -101,5 +98,16 @@ static inline void trt_binary_i8(const void *params, const void *input, const vo
         }
     }
 }
+
+/* Rows lie along the first axis that is longer than 1. */
+static inline void trt_cut_dims(int32_t *dims, const trt_band *band) {
+    int32_t axis = 0;
+    while (axis < 3 && dims[axis] == 1)
+        axis++;
+    dims[axis] = dims[axis] / band->all_rows * band->rows;
+}
+
+TRT_BAND(trt_binary_f32, trt_binary_params, trt_cut_dims(p.dims, band))
+TRT_BAND(trt_binary_i8, trt_binary_params, trt_cut_dims(p.dims, band))
 
 #endif

@@ -3,6 +3,7 @@
 #define TRT_CONV_H
 
 #include "trt_dot.h"
+#include "trt_outputs.h"
 
 typedef struct {
     trt_window window;
@@ -16,10 +17,8 @@ typedef struct {
     trt_window window;
     int32_t groups;
     const int8_t *weights; /* [out_c][size_h][size_w][in_c / groups] */
-    const int32_t *bias;
-    const trt_scale *scales;  /* per channel, for TFLite's rounding; or else */
-    const float *real_scales; /* per channel, for ONNX's */
-    int32_t in_zero, weight_zero, out_zero, low, high;
+    int32_t in_zero, weight_zero;
+    trt_outputs outputs;
 } trt_conv_i8_params;
 
 static inline void trt_conv_f32(const void *params, const void *input, const void *other,
@@ -54,7 +53,7 @@ static inline void trt_conv_i8(const void *params, const void *input, const void
         const int8_t *weight = p->weights;
         for (int32_t channel = 0; channel < w->out_c; channel++) {
             const int8_t *in = (const int8_t *)input + channel / per_group * depth;
-            int32_t sum = p->bias[channel];
+            int32_t sum = 0;
             for (int32_t ky = 0; ky < w->size_h; ky++)
                 for (int32_t kx = 0; kx < w->size_w; kx++, weight += depth) {
                     int32_t pixel = trt_tap_pixel(w, at / w->out_w, at % w->out_w, ky, kx);
@@ -63,11 +62,13 @@ static inline void trt_conv_i8(const void *params, const void *input, const void
                             trt_add_wrapping(sum, (int32_t)(in[pixel * w->in_c + k] - p->in_zero) *
                                                       (weight[k] - p->weight_zero));
                 }
-            sum = p->scales ? trt_rescale(sum, p->scales[channel])
-                            : trt_round((float)sum * p->real_scales[channel], 1);
-            *out++ = trt_clamp_i8(trt_add_wrapping(sum, p->out_zero), p->low, p->high);
+            *out++ = trt_output(&p->outputs, channel, sum);
         }
     }
 }
+
+TRT_WINDOW_BAND(trt_conv_f32, trt_conv_f32_params)
+
+TRT_WINDOW_BAND(trt_conv_i8, trt_conv_i8_params)
 
 #endif

@@ -6,6 +6,13 @@
 #include <stdint.h>
 #include <string.h>
 
+/* For constants that are read by the word. */
+#ifdef __GNUC__
+#define TRT_ALIGNED __attribute__((aligned(4)))
+#else
+#define TRT_ALIGNED
+#endif
+
 /* Every kernel has this form and handles one sample, channels last. Most ignore `other`. */
 typedef void (*trt_kernel)(const void *params, const void *input, const void *other, void *output);
 
@@ -18,6 +25,47 @@ typedef struct {
     int32_t dilation_h, dilation_w;
     int32_t pad_top, pad_left;
 } trt_window;
+
+/* A few rows of a layer's output, out of `all_rows`, and the rows of input that they read. */
+typedef struct {
+    int32_t rows, all_rows, in_rows, pad;
+    int32_t along_width; /* rows are the positions of a 1-D signal */
+} trt_band;
+
+typedef void (*trt_band_kernel)(const void *params, const trt_band *band, const void *input,
+                                const void *other, void *output);
+
+static inline void trt_cut_window(trt_window *w, const trt_band *band) {
+    if (band->along_width)
+        w->out_w = band->rows, w->in_w = band->in_rows, w->pad_left = band->pad;
+    else
+        w->out_h = band->rows, w->in_h = band->in_rows, w->pad_top = band->pad;
+}
+
+/* Defines KERNEL_band(), which runs the kernel on a copy `p` of its parameters after `cut`. */
+#define TRT_BAND(kernel, type, cut)                                                               \
+    static inline void kernel##_band(const void *params, const trt_band *band, const void *input, \
+                                     const void *other, void *output) {                           \
+        type p = *(const type *)params;                                                           \
+        cut;                                                                                      \
+        kernel(&p, input, other, output);                                                         \
+    }
+#define TRT_WINDOW_BAND(kernel, type) TRT_BAND(kernel, type, trt_cut_window(&p.window, band))
+#define TRT_COUNT_BAND(kernel, type) \
+    TRT_BAND(kernel, type, p.count = p.count / band->all_rows * band->rows)
+
+/* A kernel that needs working memory is given it as `other`. */
+static inline void *trt_scratch(const void *other) {
+    union {
+        const void *given;
+        void *writable;
+    } scratch;
+    scratch.given = other;
+    return scratch.writable;
+}
+
+/* Addition first lifts both operands by this many bits, to keep precision while rescaling. */
+#define TRT_ADD_HEADROOM 20
 
 /* The real factor multiplier * 2^(shift - 31). */
 typedef struct {

@@ -37,4 +37,6 @@ static inline void trt_curve_f32(const void *params, const void *input, const vo
         ((float *)output)[i] = trt_curve(p.kind, p.alpha, ((const float *)input)[i]);
 }
 
+TRT_COUNT_BAND(trt_curve_f32, trt_curve_params)
+
 #endif

@@ -74,4 +74,6 @@ static inline void trt_function_f32(const void *params, const void *input, const
         ((float *)output)[i] = trt_function(p.kind, ((const float *)input)[i]);
 }
 
+TRT_COUNT_BAND(trt_function_f32, trt_function_params)
+
 #endif

@@ -17,4 +17,6 @@ static inline void trt_lookup_i8(const void *params, const void *input, const vo
         ((int8_t *)output)[i] = p.table[((const int8_t *)input)[i] - INT8_MIN];
 }
 
+TRT_COUNT_BAND(trt_lookup_i8, trt_lookup_params)
+
 #endif

@@ -6,8 +6,9 @@
 
 typedef struct {
     trt_window window;
-    int32_t average, ties_up; /* an int8 average otherwise rounds ties away from zero */
-    float low, high;          /* in quantised units for int8 */
+    int32_t average, ties_up;        /* an int8 average otherwise rounds ties away from zero */
+    float low, high;                 /* in quantised units for int8 */
+    int32_t stored_low, stored_high; /* the same for int8, which then needs no floating point */
 } trt_pool_params;
 
 static inline void trt_pool_f32(const void *params, const void *input, const void *other,
@@ -33,32 +34,52 @@ static inline void trt_pool_f32(const void *params, const void *input, const voi
         }
 }
 
+/* How many of a window's `size` positions from `*start` on lie inside, and the first of them. */
+static inline int32_t trt_clip_span(int32_t *start, int32_t size, int32_t limit) {
+    const int32_t end = *start + size < limit ? *start + size : limit;
+    *start = *start < 0 ? 0 : *start;
+    return end - *start;
+}
+
+/* Of one channel of a window that is `height` by `width`, where a row has `row` values. */
+static inline int32_t trt_pool_one(const trt_pool_params *p, const int8_t *in, int32_t height,
+                                   int32_t width, int32_t row) {
+    const int32_t channels = p->window.in_c, count = height * width, across = width * channels;
+    int32_t sum = 0, most = INT8_MIN;
+    if (!p->average) {
+        for (int32_t start = 0; height-- > 0; start += row)
+            for (int32_t at = start; at != start + across; at += channels)
+                most = in[at] > most ? in[at] : most;
+        return most;
+    }
+    for (int32_t start = 0; height-- > 0; start += row)
+        for (int32_t at = start; at != start + across; at += channels)
+            sum += in[at];
+    if (p->ties_up)
+        return (sum + 128 * count + count / 2) / count - 128;
+    return (sum > 0 ? sum + count / 2 : sum - count / 2) / count;
+}
+
 static inline void trt_pool_i8(const void *params, const void *input, const void *other,
                                void *output) {
-    const trt_pool_params *p = (const trt_pool_params *)params;
-    const trt_window *w = &p->window;
-    const int32_t low = (int32_t)p->low, high = (int32_t)p->high;
+    const trt_pool_params p = *(const trt_pool_params *)params;
+    const trt_window *w = &p.window;
     int8_t *out = (int8_t *)output;
     (void)other;
-    for (int32_t at = 0; at < w->out_h * w->out_w; at++)
-        for (int32_t channel = 0; channel < w->in_c; channel++) {
-            int32_t sum = 0, count = 0, result = INT8_MIN;
-            for (int32_t ky = 0; ky < w->size_h; ky++)
-                for (int32_t kx = 0; kx < w->size_w; kx++) {
-                    int32_t pixel = trt_tap_pixel(w, at / w->out_w, at % w->out_w, ky, kx);
-                    if (pixel < 0)
-                        continue;
-                    int32_t value = ((const int8_t *)input)[pixel * w->in_c + channel];
-                    result = value > result ? value : result;
-                    sum += value;
-                    count++;
-                }
-            if (p->average && count > 0 && p->ties_up)
-                result = (sum + 128 * count + count / 2) / count - 128;
-            else if (p->average && count > 0)
-                result = (sum > 0 ? sum + count / 2 : sum - count / 2) / count;
-            *out++ = trt_clamp_i8(result, low, high);
+    for (int32_t oy = 0; oy < w->out_h; oy++)
+        for (int32_t ox = 0; ox < w->out_w; ox++) {
+            int32_t top = oy * w->stride_h - w->pad_top, left = ox * w->stride_w - w->pad_left;
+            const int32_t height = trt_clip_span(&top, w->size_h, w->in_h);
+            const int32_t width = trt_clip_span(&left, w->size_w, w->in_w);
+            const int8_t *in = (const int8_t *)input + (top * w->in_w + left) * w->in_c;
+            for (int32_t channel = 0; channel < w->in_c; channel++)
+                *out++ =
+                    trt_clamp_i8(trt_pool_one(&p, in + channel, height, width, w->in_w * w->in_c),
+                                 p.stored_low, p.stored_high);
         }
 }
+
+TRT_WINDOW_BAND(trt_pool_f32, trt_pool_params)
+TRT_WINDOW_BAND(trt_pool_i8, trt_pool_params)
 
 #endif

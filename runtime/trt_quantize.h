@@ -29,4 +29,7 @@ static inline void trt_dequantize(const void *params, const void *input, const v
         ((float *)output)[i] = p.scale * (float)(((const int8_t *)input)[i] - p.zero);
 }
 
+TRT_COUNT_BAND(trt_quantize, trt_quantize_params)
+TRT_COUNT_BAND(trt_dequantize, trt_quantize_params)
+
 #endif

@@ -11,6 +11,10 @@ if(TEMPR_CORE_ONLY)
   return()
 endif()
 
+add_executable(plan_harness plan_harness.c op_cases.c)
+target_link_libraries(plan_harness PRIVATE tempr_static tempr_internal)
+add_test(NAME plan_harness COMMAND plan_harness)
+
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 foreach(program probe show_answers test_base test_api test_allocation)
   add_executable(${program} ${program}.c)

@@ -101,7 +101,7 @@ def through_pipe(command, x, dtype):
 
 def run_exported(model, x):
     exported = tempr("export", model, "-o", "c")
-    flags = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-O1"]
+    flags = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wconversion", "-Werror", "-O1"]
     if SANITIZED:
         flags += ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
     sources = ["c/net.c", TESTS / "run_exported.c"]

@@ -85,7 +85,7 @@ tempr_status tempr_data_load_test(tempr_context *ctx, const tempr_model *model,
 static tempr_status inspect_model(tempr_context *ctx, const tempr_model *model, tempr_result *r) {
     if (model->columns.count)
         TRY(list_inputs(ctx, model, r));
-    describe_layers(&model->graph, r);
+    TRY(describe_layers(ctx, &model->graph, r));
     return describe_model(ctx, model, r, r->root, result_table(r, "Model", NULL, NULL));
 }
 

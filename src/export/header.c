@@ -1,14 +1,6 @@
 /* Writes NAME.h. */
-#include "export/export.h"
-
-/* Octal escapes keep any name a plain string: no quotes, trigraphs or comment marks get through. */
-static void put_string(FILE *out, const char *text) {
-    fputc('"', out);
-    for (; *text; text++)
-        fprintf(out, *text >= ' ' && *text <= '~' && !strchr("\"\\?*", *text) ? "%c" : "\\%03o",
-                (unsigned char)*text);
-    fputc('"', out);
-}
+#include "base/embedded.h"
+#include "export/writer.h"
 
 static void put_port(FILE *out, const c_export *x, const char *lower, const char *upper,
                      const tensor *t) {
@@ -33,9 +25,9 @@ static void put_list(FILE *out, const char *before, const number_list *list) {
         fprintf(out, "%s%.9g", i ? ", " : before, list->items[i]);
 }
 
-static void put_scaling(FILE *out, const tempr_model *model) {
-    const input_scaling *s = &model->scaling;
-    if (model->takes_raw)
+static void put_scaling(FILE *out, const c_export *x) {
+    const input_scaling *s = &x->scaling;
+    if (x->model->takes_raw)
         fputs("/* The real input is the raw data, in the units that the model was trained on. */\n",
               out);
     if (!s->scale && !s->mean.count && !s->std.count)
@@ -78,36 +70,29 @@ static tempr_status put_columns(tempr_context *ctx, FILE *out, const c_export *x
 tempr_status write_c_header(tempr_context *ctx, FILE *out, const void *content) {
     const c_export *x = content;
     const text_list *classes = &x->model->classes;
-    const char *n = x->name;
+
     put_banner(out, x);
     fprintf(out, "#ifndef %s_NETWORK_H\n#define %s_NETWORK_H\n\n#include <stdint.h>\n\n", x->upper,
             x->upper);
     fputs("#ifdef __cplusplus\nextern \"C\" {\n#endif\n", out);
     put_port(out, x, "input", "INPUT", graph_input(&x->model->graph));
-    put_scaling(out, x->model);
+    put_scaling(out, x);
     TRY(put_columns(ctx, out, x));
     put_port(out, x, "output", "OUTPUT", graph_output(&x->model->graph));
     if (classes->count)
-        fprintf(out, "#define %s_CLASS_NAMES {", x->upper);
+        fprintf(out, "#define %s_%s_NAMES {", x->upper,
+                x->model->task == TASK_REGRESSION ? "OUTPUT" : "CLASS");
     for (size_t i = 0; i < classes->count; i++) {
         fputs(" \\\n    ", out);
         put_string(out, classes->items[i]);
         fputs(i + 1 < classes->count ? "," : "}\n", out);
     }
+    declare_decision(out, x);
     fprintf(out,
             "\n/* The arena is the caller's, aligned to %d bytes. Nothing else is written to. */\n"
-            "#define %s_ARENA_BYTES %zu\n\n",
-            DEVICE_ALIGNMENT, x->upper, x->plan.arena_bytes);
-    fprintf(out, "/* Call first, and again to reset any state. */\nvoid %s_init(void *arena);\n\n",
-            n);
-    fprintf(out,
-            "/* Returns 0, or 1 for a null pointer or a misaligned arena. The buffers are the "
-            "caller's own, or\n"
-            " * the two below. An input inside the arena may be overwritten. */\n"
-            "int %s_run(const %s_input_t *input, %s_output_t *output, void *arena);\n\n",
-            n, n, n);
-    fprintf(out, "%s_input_t *%s_input(void *arena);\n%s_output_t *%s_output(void *arena);\n\n", n,
-            n, n, n);
-    fputs("#ifdef __cplusplus\n}\n#endif\n\n#endif\n", out);
+            "#define %s_ARENA_BYTES %zu\n/* Of weights, biases, multipliers and tables. "
+            "*/\n#define %s_WEIGHT_BYTES %zu\n\n",
+            DEVICE_ALIGNMENT, x->upper, x->plan.arena_bytes, x->upper, x->plan.weight_bytes);
+    put_template(out, x, embedded_text("functions.h.in"));
     return TEMPR_OK;
 }

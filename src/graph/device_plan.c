@@ -1,36 +1,27 @@
 #include "graph/device_plan.h"
 
-#include "graph/memory_plan.h"
+#include "graph/device/passes.h"
 #include "graph/op.h"
 
-static void use_value(const graph *g, memory_block *blocks, int value, size_t time) {
-    if (!g->tensors[value].data)
-        block_use(&blocks[graph_storage(g, value)], tensor_bytes(&g->tensors[value]), time);
+static const char *const goal_names[] = {
+    [PLAN_SPEED] = "speed", [PLAN_RAM] = "ram", [PLAN_FLASH] = "flash"};
+
+const char *plan_goal_name(plan_goal goal) {
+    return goal < COUNT_OF(goal_names) ? goal_names[goal] : "reference";
 }
 
-static tempr_status place_values(arena *memory, const graph *g, device_plan *plan) {
-    memory_block *blocks;
-    NEW(memory, blocks, g->tensor_count);
-    for (size_t i = 0; i < g->inputs.count; i++)
-        use_value(g, blocks, g->inputs.items[i], 0);
-    for (size_t time = 0; time < g->node_count; time++) {
-        const node *n = &g->nodes[time];
-        block_use(&blocks[graph_storage(g, n->output)], node_device_bytes(g, n), time);
-        for (int i = 0; i < n->input_count; i++)
-            use_value(g, blocks, n->inputs[i], time);
-    }
-    for (size_t i = 0; i < g->outputs.count; i++)
-        use_value(g, blocks, g->outputs.items[i], g->node_count);
-    for (size_t i = 0; i < g->state_count; i++) {
-        use_value(g, blocks, g->states[i].before, 0);
-        use_value(g, blocks, g->states[i].before, g->node_count);
-        use_value(g, blocks, g->states[i].after, g->node_count);
-    }
-    TRY(memory_plan(blocks, g->tensor_count, DEVICE_ALIGNMENT, &plan->arena_bytes));
-    NEW(memory, plan->offsets, g->tensor_count);
-    for (size_t i = 0; i < g->tensor_count; i++)
-        plan->offsets[i] = blocks[graph_storage(g, (int)i)].offset;
-    return TEMPR_OK;
+plan_goal plan_goal_named(const char *name) {
+    plan_goal goal = PLAN_SPEED;
+    while (goal < COUNT_OF(goal_names) && strcmp(goal_names[goal], name) != 0)
+        goal++;
+    return goal;
+}
+
+int32_t layer_number(const graph *g, const node *n) {
+    int32_t number = 0;
+    for (const node *at = g->nodes; at <= n; at++)
+        number += !at->op->is_view;
+    return number;
 }
 
 step_array step_operand(const graph *g, const device_step *s, int position) {
@@ -55,16 +46,49 @@ step_array initial_state(const graph *g, size_t state) {
                         uniform ? 0 : tensor_size(t)};
 }
 
-tempr_status device_plan_make(arena *memory, const graph *g, device_plan *plan) {
-    *plan = (device_plan){.graph = g};
+/* THRIFTY leaves out a tuned kernel whose scratch is larger than its input and output. */
+typedef enum { PLAIN, TUNED, THRIFTY } kernel_choice;
+
+static tempr_status lower_node(arena *memory, const graph *g, const node *n, kernel_choice choice,
+                               step_list *steps) {
+    step_list tuned = {0};
+    if (choice != PLAIN && n->op->lower_tuned)
+        TRY(n->op->lower_tuned(memory, g, n, &tuned));
+    if (tuned.count && choice == THRIFTY &&
+        tuned.items->scratch_bytes >
+            tensor_bytes(input_of(g, n, 0)) + tensor_bytes(output_of(g, n)))
+        tuned.count = 0;
+    for (size_t i = 0; i < tuned.count; i++)
+        APPEND(memory, steps->items, steps->count, tuned.items[i]);
+    return !tuned.count && n->op->lower ? n->op->lower(memory, g, n, steps) : TEMPR_OK;
+}
+
+static tempr_status make_plan(arena *memory, const graph *g, plan_goal goal, kernel_choice choice,
+                              device_plan *plan) {
+    *plan = (device_plan){g, goal};
     for (const node *n = g->nodes; n < g->nodes + g->node_count; n++)
-        if (n->op->lower)
-            TRY(n->op->lower(memory, g, n, &plan->steps));
+        TRY(lower_node(memory, g, n, choice, &plan->steps));
     for (size_t i = 0; i < plan->steps.count; i++)
         plan->weight_bytes += step_bytes(g, &plan->steps.items[i]);
     for (size_t i = 0; i < g->state_count; i++)
         plan->weight_bytes += array_bytes(initial_state(g, i));
-    return place_values(memory, g, plan);
+    return arrange_passes(memory, plan);
+}
+
+tempr_status device_plan_for(arena *memory, const graph *g, plan_goal goal, device_plan *plan) {
+    device_plan thrifty;
+    TRY(make_plan(memory, g, goal, goal == PLAN_SPEED || goal == PLAN_RAM ? TUNED : PLAIN, plan));
+    if (goal != PLAN_RAM)
+        return TEMPR_OK;
+    /* The plain kernels are many times slower, so they must save a good share. */
+    TRY(make_plan(memory, g, goal, THRIFTY, &thrifty));
+    if (thrifty.arena_bytes < plan->arena_bytes / 4 * 3)
+        *plan = thrifty;
+    return TEMPR_OK;
+}
+
+tempr_status device_plan_make(arena *memory, const graph *g, device_plan *plan) {
+    return device_plan_for(memory, g, PLAN_REFERENCE, plan);
 }
 
 static void *address_of(const device_plan *plan, int value, void *device_arena) {
@@ -72,14 +96,35 @@ static void *address_of(const device_plan *plan, int value, void *device_arena) 
     return constant ? constant : (char *)device_arena + plan->offsets[value];
 }
 
-void device_plan_run(const device_plan *plan, void *device_arena) {
-    for (const device_step *s = plan->steps.items; s < plan->steps.items + plan->steps.count; s++)
+void device_plan_reset(const device_plan *plan, void *device_arena) {
+    for (const graph_state *s = plan->graph->states;
+         s < plan->graph->states + plan->graph->state_count; s++)
+        memcpy(address_of(plan, s->before, device_arena), s->initial,
+               tensor_bytes(&plan->graph->tensors[s->before]));
+}
+
+void device_pass_run(const device_plan *plan, const device_pass *pass, void *device_arena) {
+    const device_step *s = &plan->steps.items[pass->first];
+    if (pass->stages)
+        trt_stream(pass->stages, pass->stage_count,
+                   address_of(plan, plan->graph->inputs.items[0], device_arena), device_arena);
+    else
         s->kernel->run(s->params, address_of(plan, s->node->inputs[s->input], device_arena),
-                       address_of(plan, s->node->inputs[s->other], device_arena),
+                       s->scratch_bytes ? (char *)device_arena + s->scratch_offset
+                                        : address_of(plan, s->node->inputs[s->other], device_arena),
                        address_of(plan, s->node->output, device_arena));
+}
+
+void device_plan_keep_states(const device_plan *plan, void *device_arena) {
     for (size_t i = 0; i < plan->graph->state_count; i++) {
         const graph_state *s = &plan->graph->states[i];
         memmove(address_of(plan, s->before, device_arena), address_of(plan, s->after, device_arena),
                 tensor_bytes(&plan->graph->tensors[s->before]));
     }
+}
+
+void device_plan_run(const device_plan *plan, void *device_arena) {
+    for (size_t i = 0; i < plan->pass_count; i++)
+        device_pass_run(plan, &plan->passes[i], device_arena);
+    device_plan_keep_states(plan, device_arena);
 }

@@ -67,6 +67,9 @@ typedef struct op {
     /* The calls into runtime/ that define the operator. Training-only and random ones have none. */
     tempr_status (*lower)(arena *memory, const graph *g, const node *n, step_list *steps);
 
+    /* Faster calls with the same results, for export. It adds none where it has none to offer. */
+    tempr_status (*lower_tuned)(arena *memory, const graph *g, const node *n, step_list *steps);
+
     /* The room that those calls use from the output's address on, where that exceeds the output. */
     size_t (*device_bytes)(const graph *g, const node *n);
 

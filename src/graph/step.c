@@ -8,6 +8,7 @@ tempr_status step_add(arena *memory, step_list *steps, device_step added) {
 
 size_t array_bytes(step_array array) {
     return array.count * (array.kind == ARRAY_INT8     ? 1
+                          : array.kind == ARRAY_INT16  ? 2
                           : array.kind == ARRAY_SCALES ? sizeof(trt_scale)
                                                        : 4);
 }

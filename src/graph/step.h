@@ -18,17 +18,36 @@ typedef struct {
 #define ARRAY_FIELD(type, member) \
     { #member, FIELD_ARRAY, offsetof(type, member), sizeof(void *) }
 
+/* What each output depends on. That says how far it may overlap the input, and whether it streams.
+ */
+typedef enum {
+    REACH_ANYWHERE,
+    REACH_ELEMENT, /* the same position in each operand that is not broadcast */
+    REACH_WINDOW   /* the parameters start with a trt_window */
+} kernel_reach;
+
 typedef struct {
     trt_kernel run;
     const char *name, *header, *params_type;
     size_t params_bytes;
     const step_field *fields; /* ends with a zeroed one */
+    kernel_reach reach;
+    trt_band_kernel run_band;  /* or NULL */
+    int32_t tile;              /* of a window: the pixels that it writes together */
+    bool reads_first;          /* it has read all that a tile needs before it writes any of it */
+    bool gains_from_constants; /* worth compiling for one layer's sizes */
 } device_kernel;
 
+#define KERNEL_BASICS(function, header, type, fields) \
+    function, #function, header, #type, sizeof(type), fields
 #define DEVICE_KERNEL(function, header, type, fields) \
-    { function, #function, header, #type, sizeof(type), fields }
+    { KERNEL_BASICS(function, header, type, fields) }
+#define ELEMENT_KERNEL(function, header, type, fields) \
+    { KERNEL_BASICS(function, header, type, fields), REACH_ELEMENT, function##_band }
+#define WINDOW_KERNEL(function, header, type, fields) \
+    { KERNEL_BASICS(function, header, type, fields), REACH_WINDOW, function##_band, 1 }
 
-typedef enum { ARRAY_FLOAT, ARRAY_INT8, ARRAY_INT32, ARRAY_SCALES } array_kind;
+typedef enum { ARRAY_FLOAT, ARRAY_INT8, ARRAY_INT16, ARRAY_INT32, ARRAY_SCALES } array_kind;
 
 typedef struct {
     const void *data;
@@ -42,6 +61,7 @@ typedef struct {
     const void *params;
     int input, other;     /* positions among the node's inputs; `other` is 0 when unused */
     step_array arrays[6]; /* what the parameters point to */
+    size_t scratch_bytes, scratch_offset; /* working memory, given as `other`; the plan places it */
 } device_step;
 
 typedef struct {

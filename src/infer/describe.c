@@ -37,23 +37,34 @@ static const arithmetic *arithmetic_of(const graph *g) {
                                         : 3];
 }
 
+static tempr_status plan_as_asked(tempr_context *ctx, const graph *g, device_plan *plan) {
+    return device_plan_for(&ctx->scratch, g, plan_goal_named(ctx->options->optimize), plan);
+}
+
 tempr_status describe_model(tempr_context *ctx, const tempr_model *model, tempr_result *r,
                             json_t *fields, json_t *facts) {
+    device_plan planned;
+    TRY(plan_as_asked(ctx, &model->graph, &planned));
+    return describe_planned(ctx, model, &planned, r, fields, facts);
+}
+
+tempr_status describe_planned(tempr_context *ctx, const tempr_model *model, const device_plan *plan,
+                              tempr_result *r, json_t *fields, json_t *facts) {
     const graph *g = &model->graph;
     const graph_cost cost = graph_total_cost(g);
     const arithmetic *kind = arithmetic_of(g);
-    device_plan plan;
-    TRY(device_plan_make(&ctx->scratch, g, &plan));
+
     result_merge(r, fields,
                  json_pack("{so* ss* sI sI sI sI sb ss* sb so so so}", "path",
                            model->path ? json_text(model->path) : NULL, "sha256",
                            model->path ? model->sha256 : NULL, "parameters",
                            (json_int_t)cost.parameters, "macs", (json_int_t)cost.macs,
-                           "weight_bytes", (json_int_t)plan.weight_bytes, "arena_bytes",
-                           (json_int_t)plan.arena_bytes, "quantized", kind->profile != NULL,
+                           "weight_bytes", (json_int_t)plan->weight_bytes, "arena_bytes",
+                           (json_int_t)plan->arena_bytes, "quantized", kind->profile != NULL,
                            "rounding", kind->profile, "streams", g->state_count > 0, "input",
                            port_fields(graph_input(g)), "output", port_fields(graph_output(g)),
                            "classes", json_text_list(&model->classes)));
+    result_set(r, fields, "optimize", json_string(plan_goal_name(plan->goal)));
     if (!facts)
         return TEMPR_OK;
     if (model->path) {
@@ -80,8 +91,8 @@ tempr_status describe_model(tempr_context *ctx, const tempr_model *model, tempr_
                             with_commas(cost.macs).text));
     result_fact(r, facts, "On a device",
                 json_format("%s bytes of weights, %s bytes of arena",
-                            with_commas(plan.weight_bytes).text,
-                            with_commas(plan.arena_bytes).text));
+                            with_commas(plan->weight_bytes).text,
+                            with_commas(plan->arena_bytes).text));
     return TEMPR_OK;
 }
 
@@ -106,24 +117,25 @@ static const char *layer_type(const graph *g, const node *n) {
                                                                               : type_name(type);
 }
 
-void describe_layers(const graph *g, tempr_result *r) {
+tempr_status describe_layers(tempr_context *ctx, const graph *g, tempr_result *r) {
+    device_plan plan;
+    size_t step = 0;
+    TRY(plan_as_asked(ctx, g, &plan));
     json_t *rows = result_table(r, "Layers", NULL,
                                 json_pack("[sssssss]", "Operator", "Output", "Type", "Parameters",
                                           "MACs", "Weight bytes", "Output bytes"));
     json_t *listed = result_set(r, r->root, "layers", json_array());
-    arena memory = {0};
+
     for (const node *n = g->nodes; n < g->nodes + g->node_count; n++) {
         const graph_cost cost = node_cost(g, n);
         const tensor *out = output_of(g, n);
         const json_int_t parameters = (json_int_t)cost.parameters, macs = (json_int_t)cost.macs;
         json_int_t weight_bytes = 0;
-        step_list steps = {0};
+
         if (n->op->is_view)
             continue;
-        r->out_of_memory |= n->op->lower && n->op->lower(&memory, g, n, &steps) != TEMPR_OK;
-        for (size_t i = 0; i < steps.count; i++)
-            weight_bytes += (json_int_t)step_bytes(g, &steps.items[i]);
-        arena_free(&memory);
+        for (; step < plan.steps.count && plan.steps.items[step].node == n; step++)
+            weight_bytes += (json_int_t)step_bytes(g, &plan.steps.items[step]);
         result_append(r, rows,
                       json_pack("[s+ssIIII]", layer_name(n), clamp_name(n),
                                 shape_text(&out->shape).text, layer_type(g, n), parameters, macs,
@@ -134,4 +146,5 @@ void describe_layers(const graph *g, tempr_result *r) {
                                 parameters, "macs", macs, "weight_bytes", weight_bytes,
                                 "output_bytes", (json_int_t)tensor_bytes(out)));
     }
+    return TEMPR_OK;
 }

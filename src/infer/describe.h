@@ -11,7 +11,10 @@
  * With a `facts` table, adds rows to it too. */
 tempr_status describe_model(tempr_context *ctx, const tempr_model *model, tempr_result *r,
                             json_t *fields, json_t *facts);
-void describe_layers(const graph *g, tempr_result *r);
+/* The same, for a plan that is already made. */
+tempr_status describe_planned(tempr_context *ctx, const tempr_model *model, const device_plan *plan,
+                              tempr_result *r, json_t *fields, json_t *facts);
+tempr_status describe_layers(tempr_context *ctx, const graph *g, tempr_result *r);
 
 /* describe_data.c and describe_table.c */
 

@@ -45,12 +45,12 @@ static const step_field fields[] = {
     FIELD(T, INTEGERS, count), FIELD(T, FLOAT, low), FIELD(T, FLOAT, high), {0}};
 #undef T
 
-#define ACTIVATION(name)                                                                        \
-    static tempr_status lower_##name(arena *memory, const graph *g, const node *n,              \
-                                     step_list *steps) {                                        \
-        static const device_kernel kernel =                                                     \
-            DEVICE_KERNEL(trt_##name##_f32, "trt_activation.h", trt_activation_params, fields); \
-        return lower(memory, g, n, &kernel, name##_rule, steps);                                \
+#define ACTIVATION(name)                                                                         \
+    static tempr_status lower_##name(arena *memory, const graph *g, const node *n,               \
+                                     step_list *steps) {                                         \
+        static const device_kernel kernel =                                                      \
+            ELEMENT_KERNEL(trt_##name##_f32, "trt_activation.h", trt_activation_params, fields); \
+        return lower(memory, g, n, &kernel, name##_rule, steps);                                 \
     }
 
 static tempr_status lower(arena *memory, const graph *g, const node *n, const device_kernel *kernel,

@@ -1,6 +1,7 @@
 /* Arithmetic, broadcast as NumPy does. Where order is free, a constant operand is put second. */
 #include "graph/op.h"
 #include "graph/scale.h"
+#include "trt_add.h"
 
 typedef struct {
     trt_binary_params params;
@@ -103,15 +104,53 @@ static const step_field fields[] = {FIELD(T, INTEGERS, dims),
 #undef T
 
 static const device_kernel float_kernel =
-    DEVICE_KERNEL(trt_binary_f32, "trt_binary.h", trt_binary_params, fields);
+    ELEMENT_KERNEL(trt_binary_f32, "trt_binary.h", trt_binary_params, fields);
 static const device_kernel int8_kernel =
-    DEVICE_KERNEL(trt_binary_i8, "trt_binary.h", trt_binary_params, fields);
+    ELEMENT_KERNEL(trt_binary_i8, "trt_binary.h", trt_binary_params, fields);
 
 static tempr_status lower(arena *memory, const graph *g, const node *n, step_list *steps) {
     const trt_binary_params p = params_of(g, n);
     return step_add(
         memory, steps,
         (device_step){is_int8(output_of(g, n)) ? &int8_kernel : &float_kernel, n, &p, 0, 1});
+}
+
+#define T trt_add_params
+static const step_field add_fields[] = {FIELD(T, INTEGERS, count),     FIELD(T, INTEGERS, a_zero),
+                                        FIELD(T, INTEGERS, b_zero),    FIELD(T, INTEGERS, out_zero),
+                                        FIELD(T, INTEGERS, low),       FIELD(T, INTEGERS, high),
+                                        FIELD(T, INTEGERS, a_scale),   FIELD(T, INTEGERS, b_scale),
+                                        FIELD(T, INTEGERS, out_scale), {0}};
+#undef T
+
+static const device_kernel add_kernel =
+    ELEMENT_KERNEL(trt_add_i8, "trt_add.h", trt_add_params, add_fields);
+
+/* The operand with the larger scale is just halved. Below 2^30, so it is by this. */
+static trt_scale halving_by_shift(trt_scale scale) {
+    return scale.multiplier == 1 << 30 && scale.shift == 0 ? (trt_scale){INT32_MAX, -1} : scale;
+}
+
+static tempr_status lower_tuned_add(arena *memory, const graph *g, const node *n,
+                                    step_list *steps) {
+    const size_t count = tensor_size(output_of(g, n));
+    const trt_binary_params plain = params_of(g, n);
+    if (!is_int8(output_of(g, n)) || tensor_size(input_of(g, n, 0)) != count ||
+        tensor_size(input_of(g, n, 1)) != count)
+        return TEMPR_OK;
+    const trt_add_params p = {(int32_t)count,
+                              plain.a_zero,
+                              plain.b_zero,
+                              plain.out_zero,
+                              (int32_t)plain.low,
+                              (int32_t)plain.high,
+                              halving_by_shift(plain.a_scale),
+                              halving_by_shift(plain.b_scale),
+                              plain.out_scale};
+    return trt_is_modest_shift(-p.a_scale.shift) && trt_is_modest_shift(-p.b_scale.shift) &&
+                   trt_is_modest_shift(-p.out_scale.shift)
+               ? step_add(memory, steps, (device_step){&add_kernel, n, &p, 0, 1})
+               : TEMPR_OK;
 }
 
 static void forward_sum(const layer *l, const layer_io *io) {
@@ -283,7 +322,7 @@ static void backward(const layer *l, const layer_io *io) {
     .inputs = 2, .takes_clamp = true, .check = check, .lower = lower, .prepare = prepare, \
     .backward = backward
 
-const op op_add = {.name = "add", BINARY};
+const op op_add = {.name = "add", .lower_tuned = lower_tuned_add, BINARY};
 const op op_mul = {.name = "mul", .backward_reads_inputs = true, BINARY};
 const op op_sub = {.name = "sub", BINARY};
 const op op_div = {

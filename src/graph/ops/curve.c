@@ -66,7 +66,7 @@ static const step_field fields[] = {
 #undef T
 
 static const device_kernel kernel =
-    DEVICE_KERNEL(trt_curve_f32, "trt_curve.h", trt_curve_params, fields);
+    ELEMENT_KERNEL(trt_curve_f32, "trt_curve.h", trt_curve_params, fields);
 
 static tempr_status lower(arena *memory, const graph *g, const node *n, step_list *steps) {
     const trt_curve_params p = {(int32_t)tensor_size(output_of(g, n)), kind_of(n), n->amount};

@@ -19,7 +19,7 @@ static trt_function_params params_of(const graph *g, const node *n, int samples)
 static const step_field fields[] = {
     FIELD(trt_function_params, INTEGERS, count), FIELD(trt_function_params, INTEGERS, kind), {0}};
 static const device_kernel kernel =
-    DEVICE_KERNEL(trt_function_f32, "trt_function.h", trt_function_params, fields);
+    ELEMENT_KERNEL(trt_function_f32, "trt_function.h", trt_function_params, fields);
 
 static tempr_status lower(arena *memory, const graph *g, const node *n, step_list *steps) {
     const trt_function_params p = params_of(g, n, 1);

@@ -1,6 +1,7 @@
 /* Convolution (window, padding, groups) and dense layers. The inputs are the data, weights and
  * bias. A dense layer has weights [in][out], acts on the last axis, and runs as a 1x1 convolution.
  * Float data may meet int8 weights. The tuned forms are in ../conv/. */
+#include "graph/device/linear.h"
 #include "graph/conv/conv.h"
 #include "graph/ops/weights.h"
 #include "graph/ops/window.h"
@@ -63,17 +64,19 @@ static const step_field float_fields[] = {FIELD(T, INTEGERS, window),
                                           {0}};
 #undef T
 #define T trt_conv_i8_params
-static const step_field int8_fields[] = {
-    FIELD(T, INTEGERS, window),  FIELD(T, INTEGERS, groups),      ARRAY_FIELD(T, weights),
-    ARRAY_FIELD(T, bias),        ARRAY_FIELD(T, scales),          ARRAY_FIELD(T, real_scales),
-    FIELD(T, INTEGERS, in_zero), FIELD(T, INTEGERS, weight_zero), FIELD(T, INTEGERS, out_zero),
-    FIELD(T, INTEGERS, low),     FIELD(T, INTEGERS, high),        {0}};
+static const step_field int8_fields[] = {FIELD(T, INTEGERS, window),
+                                         FIELD(T, INTEGERS, groups),
+                                         ARRAY_FIELD(T, weights),
+                                         FIELD(T, INTEGERS, in_zero),
+                                         FIELD(T, INTEGERS, weight_zero),
+                                         OUTPUTS_FIELDS(T),
+                                         {0}};
 #undef T
 
 static const device_kernel float_kernel =
-    DEVICE_KERNEL(trt_conv_f32, "trt_conv.h", trt_conv_f32_params, float_fields);
+    WINDOW_KERNEL(trt_conv_f32, "trt_conv.h", trt_conv_f32_params, float_fields);
 static const device_kernel int8_kernel =
-    DEVICE_KERNEL(trt_conv_i8, "trt_conv.h", trt_conv_i8_params, int8_fields);
+    WINDOW_KERNEL(trt_conv_i8, "trt_conv.h", trt_conv_i8_params, int8_fields);
 
 static tempr_status lower(arena *memory, const graph *g, const node *n, step_list *steps) {
     const tensor *weights = input_of(g, n, 1), *out = output_of(g, n);
@@ -86,32 +89,21 @@ static tempr_status lower(arena *memory, const graph *g, const node *n, step_lis
         TRY(device_weights(memory, weights, &p.weights, &step.arrays[1]));
         return step_add(memory, steps, step);
     }
-    output_scales scales;
-    step_array by_channel;
-    TRY(conv_output_scales(memory, g, n, &scales));
-    TRY(weights_by_channel(memory, weights, &by_channel));
-    trt_conv_i8_params p = {n->window,
-                            n->groups,
-                            by_channel.data,
-                            bias,
-                            scales.fixed,
-                            scales.real,
-                            input_of(g, n, 0)->format.zero,
-                            weights->format.zero,
-                            out->format.zero,
-                            (int32_t)clamp.low,
-                            (int32_t)clamp.high};
-    step_array factors = scales.fixed ? (step_array){scales.fixed, ARRAY_SCALES, channels}
-                                      : (step_array){scales.real, ARRAY_FLOAT, channels};
-    return step_add(memory, steps,
-                    (device_step){&int8_kernel, n, &p,
-                                  .arrays = {by_channel, {bias, ARRAY_INT32, channels}, factors}});
+    trt_conv_i8_params p = {n->window, n->groups, NULL, input_of(g, n, 0)->format.zero,
+                            weights->format.zero};
+    device_step step = {&int8_kernel, n, &p};
+    TRY(weights_by_channel(memory, weights, &step.arrays[0]));
+    TRY(device_outputs(memory, g, n, &p.outputs));
+    p.weights = step.arrays[0].data;
+    share_equal_scales(&p.outputs, channels);
+    list_output_arrays(&p.outputs, channels, &step.arrays[1]);
+    return step_add(memory, steps, step);
 }
 
-#define LINEAR                                                                         \
-    .inputs = 3, .roles = {ROLE_OPERAND, ROLE_WEIGHT, ROLE_BIAS}, .takes_clamp = true, \
-    .macs = macs, .lower = lower, .prepare = conv_prepare, .backward = conv_backward,  \
-    .finish_gradient = conv_finish_gradient, .repack = conv_repack
+#define LINEAR                                                                                \
+    .inputs = 3, .roles = {ROLE_OPERAND, ROLE_WEIGHT, ROLE_BIAS}, .takes_clamp = true,        \
+    .macs = macs, .lower = lower, .lower_tuned = lower_tuned_linear, .prepare = conv_prepare, \
+    .backward = conv_backward, .finish_gradient = conv_finish_gradient, .repack = conv_repack
 
 const op op_conv = {.name = "conv", .check = check_conv, LINEAR};
 const op op_dense = {.name = "dense", .check = check_dense, LINEAR};

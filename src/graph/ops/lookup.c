@@ -6,7 +6,7 @@
 static const step_field fields[] = {
     FIELD(trt_lookup_params, INTEGERS, count), ARRAY_FIELD(trt_lookup_params, table), {0}};
 static const device_kernel kernel =
-    DEVICE_KERNEL(trt_lookup_i8, "trt_lookup.h", trt_lookup_params, fields);
+    ELEMENT_KERNEL(trt_lookup_i8, "trt_lookup.h", trt_lookup_params, fields);
 
 tempr_status lower_lookup(arena *memory, const graph *g, const node *n, table_rule rule,
                           step_list *steps) {

@@ -31,14 +31,18 @@ static tempr_status check_mean(tempr_context *ctx, const graph *g, node *n, numb
 
 static trt_pool_params params_of(const graph *g, const node *n) {
     const bounds clamp = stored_bounds(g, n);
-    return (trt_pool_params){n->window, n->op != &op_max_pool, n->was_unsigned, clamp.low,
-                             clamp.high};
+    trt_pool_params p = {n->window, n->op != &op_max_pool, n->was_unsigned, clamp.low, clamp.high};
+    if (is_int8(output_of(g, n)))
+        p.stored_low = (int32_t)clamp.low, p.stored_high = (int32_t)clamp.high;
+    return p;
 }
 
 #define T trt_pool_params
-static const step_field pool_fields[] = {FIELD(T, INTEGERS, window),  FIELD(T, INTEGERS, average),
-                                         FIELD(T, INTEGERS, ties_up), FIELD(T, FLOAT, low),
-                                         FIELD(T, FLOAT, high),       {0}};
+static const step_field pool_fields[] = {
+    FIELD(T, INTEGERS, window),      FIELD(T, INTEGERS, average),
+    FIELD(T, INTEGERS, ties_up),     FIELD(T, FLOAT, low),
+    FIELD(T, FLOAT, high),           FIELD(T, INTEGERS, stored_low),
+    FIELD(T, INTEGERS, stored_high), {0}};
 #undef T
 #define T trt_mean_params
 static const step_field mean_fields[] = {FIELD(T, INTEGERS, pixels),  FIELD(T, INTEGERS, channels),
@@ -47,9 +51,9 @@ static const step_field mean_fields[] = {FIELD(T, INTEGERS, pixels),  FIELD(T, I
 #undef T
 
 static const device_kernel float_kernel =
-    DEVICE_KERNEL(trt_pool_f32, "trt_pool.h", trt_pool_params, pool_fields);
+    WINDOW_KERNEL(trt_pool_f32, "trt_pool.h", trt_pool_params, pool_fields);
 static const device_kernel int8_kernel =
-    DEVICE_KERNEL(trt_pool_i8, "trt_pool.h", trt_pool_params, pool_fields);
+    WINDOW_KERNEL(trt_pool_i8, "trt_pool.h", trt_pool_params, pool_fields);
 static const device_kernel mean_kernel =
     DEVICE_KERNEL(trt_mean_i8, "trt_mean.h", trt_mean_params, mean_fields);
 

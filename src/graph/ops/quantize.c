@@ -35,9 +35,9 @@ static const step_field fields[] = {FIELD(T, INTEGERS, count),
 #undef T
 
 static const device_kernel quantize_kernel =
-    DEVICE_KERNEL(trt_quantize, "trt_quantize.h", trt_quantize_params, fields);
+    ELEMENT_KERNEL(trt_quantize, "trt_quantize.h", trt_quantize_params, fields);
 static const device_kernel dequantize_kernel =
-    DEVICE_KERNEL(trt_dequantize, "trt_quantize.h", trt_quantize_params, fields);
+    ELEMENT_KERNEL(trt_dequantize, "trt_quantize.h", trt_quantize_params, fields);
 
 static tempr_status lower(arena *memory, const graph *g, const node *n, step_list *steps) {
     if (n->op == &op_quantize && is_int8(input_of(g, n, 0)))
