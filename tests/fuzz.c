@@ -68,6 +68,20 @@ static void train_and_match(tempr_context *ctx, const tempr_data *data, const ch
     tempr_options_free(options);
 }
 
+static void inspect_with(tempr_context *ctx, const char *const *paths, size_t count,
+                         const char *name, const char *value) {
+    tempr_options *options = tempr_options_create();
+    tempr_data *data = NULL;
+    tempr_result *result = NULL;
+    expect(options && !tempr_options_set(ctx, options, name, value) &&
+           !tempr_options_set(ctx, options, "threads", "1"));
+    if (succeeded(ctx, tempr_data_load(ctx, paths, count, options, &data)))
+        succeeded(ctx, tempr_inspect_data(ctx, data, options, &result));
+    tempr_result_free(result);
+    tempr_data_free(data);
+    tempr_options_free(options);
+}
+
 /* A form feed parts two files. They are joined, and the second is matched to a model of the first.
  */
 static void read_tables(tempr_context *ctx, byte_span bytes) {
@@ -85,6 +99,11 @@ static void read_tables(tempr_context *ctx, byte_span bytes) {
         tempr_result_free(result);
         tempr_data_free(data);
     }
+    static const char *const uses[][2] = {{"time", "1"},       {"group", "1"},
+                                          {"group", "file"},   {"task", "regression"},
+                                          {"task", "anomaly"}, {"merge-labels", "a=*"}};
+    const char *const *use = uses[bytes.size % COUNT_OF(uses)];
+    inspect_with(ctx, paths, feed ? 2 : 1, use[0], use[1]);
     close(first.descriptor);
     close(second.descriptor);
 }

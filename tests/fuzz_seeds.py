@@ -39,6 +39,8 @@ def table():
             f"Title,,,\n\n# note\n{plain},,,\n{plain}Total,9,,\n",
             "# " + plain.replace(",", "  ").replace("\n", "\r"),
             "t\tip\ton\ty\n" + "2024-01-02 03:04\t10.0.0.1\tyes\ta\n12:00\t::1\tNo\tb\n" * 3,
+            "t,c\n01/02/24 3:04:05.6 PM +01:00,1E0\n13/02/24,1A0\nMon Jan 4 17:28:04 2027,9\n",
+            "400,410,420\n" + "".join(f"0.{i},-1.{i},{i % 2}\n" for i in range(12)),
             plain.encode("utf-16"),
             plain.replace("tcp", "café").encode("cp1252"),
         ],

@@ -26,8 +26,18 @@ static uint32_t sort_key(cell c) {
     return c & 0x80000000u ? ~c : c | 0x80000000u;
 }
 
-/* A radix sort, which keeps equal keys in the rows' shuffled order. */
+/* Keeps equal keys in the rows' shuffled order. */
 static void sort_entries(entry *items, entry *spare, size_t count) {
+    enum { FEW = 100 }; /* fewer than the digits to go through */
+    if (count < FEW) {
+        for (size_t i = 1, at; i < count; i++) {
+            const entry moved = items[i];
+            for (at = i; at > 0 && items[at - 1].key > moved.key; at--)
+                items[at] = items[at - 1];
+            items[at] = moved;
+        }
+        return;
+    }
     for (int shift = 0; shift < 32; shift += 8) {
         size_t starts[UINT8_MAX + 2] = {0};
         for (size_t i = 0; i < count; i++)

@@ -89,34 +89,50 @@ static tempr_status bad_time(tempr_context *ctx, const table *t, slice_of_text t
                 column_title(ctx, &t->columns[t->time.column]), fault);
 }
 
+static tempr_status keep_time(tempr_context *ctx, table *t, slice_of_text text, moment m,
+                              size_t row, double **seconds) {
+    if (row && m.kind != t->readings.kind)
+        return bad_time(ctx, t, text, "is not of the same kind as the times before it");
+    if (row && m.kind == TIME_RECURRING && m.seconds < (*seconds)[row - 1])
+        return bad_time(ctx, t, text,
+                        "is before the time above it, and no full date says whether it is "
+                        "earlier or has come round again");
+    t->readings.kind = m.kind;
+    APPEND(t->memory, *seconds, row, m.seconds);
+    return TEMPR_OK;
+}
+
+/* From the first date that can be read in several orders, each has its own list. */
+static tempr_status part_readings(table *t, size_t rows) {
+    time_readings *all = &t->readings;
+    all->are_several = true;
+    for (date_order order = 1; order < DATE_ORDERS; order++)
+        for (size_t count = 0; count < rows;)
+            APPEND(t->memory, all->seconds[order], count, all->seconds[0][count]);
+    return TEMPR_OK;
+}
+
 /* In each order of day, month and year that the rows so far allow. */
 static tempr_status take_time(tempr_context *ctx, table *t, const number_style *style,
                               slice_of_text text, size_t row) {
     time_readings *all = &t->readings;
     char copy[LONGEST_MOMENT + 1] = "";
-    moment m = {0};
-    const bool is_number = parse_cell_double(style, text, &m.seconds);
-    bool fits = is_number, any = false;
+    moment m = {.kind = TIME_NUMBER};
+    bool any = false;
     if (text_length(text) <= LONGEST_MOMENT)
         memcpy(copy, text.start, text_length(text));
+    const bool is_certain = parse_cell_double(style, text, &m.seconds) ||
+                            (parse_moment(copy, DAY_FIRST, &m) && !m.depends_on_order);
+    if (!all->are_several && is_certain)
+        return keep_time(ctx, t, text, m, row, all->seconds);
+    if (!all->are_several)
+        TRY(part_readings(t, row));
     for (date_order order = 0; order < DATE_ORDERS; order++) {
-        size_t count = row;
-        if (all->ruled_out[order])
+        if (all->ruled_out[order] ||
+            (all->ruled_out[order] = !is_certain && !parse_moment(copy, order, &m)))
             continue;
-        if (!is_number && (!fits || m.depends_on_order))
-            fits = parse_moment(copy, order, &m);
-        all->ruled_out[order] = !fits;
-        if (!fits)
-            continue;
-        const time_kind kind = is_number ? TIME_NUMBER : m.recurs ? TIME_RECURRING : TIME_DATE;
-        if (row && kind != all->kind)
-            return bad_time(ctx, t, text, "is not of the same kind as the times before it");
-        if (kind == TIME_RECURRING && row && m.seconds < all->seconds[order][row - 1])
-            return bad_time(ctx, t, text,
-                            "is before the time above it, and no full date says whether it is "
-                            "earlier or has come round again");
-        all->kind = kind, any = true;
-        APPEND(t->memory, all->seconds[order], count, m.seconds);
+        any = true;
+        TRY(keep_time(ctx, t, text, m, row, &all->seconds[order]));
     }
     return any ? TEMPR_OK
                : bad_time(ctx, t, text,
@@ -171,7 +187,7 @@ static tempr_status group_by_file(table *t) {
 
 tempr_status keys_finish(tempr_context *ctx, table *t) {
     for (date_order order = 0; has_key_column(&t->time) && order < DATE_ORDERS; order++) {
-        if (t->readings.ruled_out[order])
+        if (t->readings.ruled_out[order] || !t->readings.seconds[order])
             continue;
         t->times = t->times ? t->times : t->readings.seconds[order];
         TRY(check_same_order(ctx, t, t->times, t->readings.seconds[order]));

@@ -24,8 +24,24 @@ static const struct {
     {"%b %d", ANY_ORDER, false},   {"%b %Y", ANY_ORDER, false},     {"%b-%Y", ANY_ORDER, false},
     {"", ANY_ORDER, false}};
 
+/* Whether three letters at `at` begin one of `names`. strptime() is slow to find that they do not.
+ */
+static bool starts_one_of(const char *at, const char *names) {
+    for (; *names; names += 3)
+        if ((*at | ' ') == *names && strncasecmp(at, names, 3) == 0)
+            return true;
+    return false;
+}
+
+static bool names_month(const char *text) {
+    while (*text && !isalpha((unsigned char)*text))
+        text++;
+    return starts_one_of(text, "janfebmaraprmayjunjulaugsepoctnovdec");
+}
+
 static const char *after_weekday(const char *text) {
-    const char *rest = isalpha((unsigned char)*text) ? strptime(text, "%a", &(struct tm){0}) : NULL;
+    const char *rest =
+        starts_one_of(text, "montuewedthufrisatsun") ? strptime(text, "%a", &(struct tm){0}) : NULL;
     return rest ? rest + strspn(rest, ", ") : text;
 }
 
@@ -64,6 +80,10 @@ static const char *take_clock(const char *at, double *seconds) {
     return rest;
 }
 
+static bool could_fit(size_t spelling, bool has_month) {
+    return has_month == (strchr(dates[spelling].format, 'b') != NULL);
+}
+
 static bool read_as(const char *format, const char *text, moment *m) {
     const size_t digits = strspn(text, "0123456789");
     struct tm parts = {.tm_mday = 1, .tm_year = SOME_YEAR - 1900};
@@ -77,9 +97,10 @@ static bool read_as(const char *format, const char *text, moment *m) {
         return false;
     if (*rest || !*format)
         rest = take_clock(rest + strspn(rest, gaps), &clock);
-    m->recurs = !strpbrk(format, "Yy");
-    if (rest && m->recurs && *format && strspn(rest, " 0123456789") >= 4) /* as in ctime() */
-        rest = strptime(rest, " %Y", &parts), m->recurs = false;
+    m->kind = strpbrk(format, "Yy") ? TIME_DATE : TIME_RECURRING;
+    if (rest && m->kind == TIME_RECURRING && *format &&
+        strspn(rest, " 0123456789") >= 4) /* as in ctime() */
+        rest = strptime(rest, " %Y", &parts), m->kind = TIME_DATE;
     if (!rest || *rest)
         return false;
     /* A year of two digits, by the rule of POSIX. */
@@ -92,8 +113,9 @@ static bool read_as(const char *format, const char *text, moment *m) {
 
 bool parse_moment(const char *text, date_order order, moment *m) {
     text = after_weekday(text);
+    const bool has_month = names_month(text);
     for (size_t i = 0; i < COUNT_OF(dates); i++)
-        if ((dates[i].order == ANY_ORDER || dates[i].order == order) &&
+        if ((dates[i].order == ANY_ORDER || dates[i].order == order) && could_fit(i, has_month) &&
             read_as(dates[i].format, text, m)) {
             m->depends_on_order = dates[i].order != ANY_ORDER;
             return true;
@@ -103,11 +125,12 @@ bool parse_moment(const char *text, date_order order, moment *m) {
 
 bool looks_like_time(const char *text) {
     const char *date = after_weekday(text);
+    const bool has_month = names_month(date);
     struct tm parts = {0};
     if (!strpbrk(text, "0123456789"))
         return false;
     for (size_t i = 0; i < COUNT_OF(dates); i++)
-        if (dates[i].is_plain && strptime(date, dates[i].format, &parts))
+        if (dates[i].is_plain && could_fit(i, has_month) && strptime(date, dates[i].format, &parts))
             return true;
     return strptime(text, "%H:%M", &parts) || (date > text && strptime(date, "%b %d", &parts)) ||
            (date > text && strptime(date, "%d %b", &parts)) ||

@@ -65,6 +65,13 @@ static bool is_header_again(const table_layout *l, const record *r) {
     return l->names.count && same_text(r->text, l->header.text);
 }
 
+/* From the file's column `c` on, for as long as they are plain. */
+static inline size_t take_numbers(const reading *r, cell_cursor *cells, size_t c, cell *row) {
+    return r->number_runs[c] ? take_plain_numbers(&r->layout.numbers, cells, r->columns + c,
+                                                  r->number_runs[c], row)
+                             : 0;
+}
+
 /* False if the record needs more than this. */
 static bool convert_record(const reading *r, const record *from, cell *row) {
     const table_layout *l = &r->layout;
@@ -73,10 +80,7 @@ static bool convert_record(const reading *r, const record *from, cell *row) {
     slice_of_text text;
     clear_row(r, row);
     for (size_t c = 0;; c++) {
-        const size_t plain =
-            !r->number_runs[c]
-                ? 0
-                : take_plain_numbers(&l->numbers, &cells, r->columns + c, r->number_runs[c], row);
+        const size_t plain = take_numbers(r, &cells, c, row);
         filled += plain;
         if ((c += plain) == l->width)
             break;
@@ -186,7 +190,8 @@ static tempr_status convert_slowly(tempr_context *ctx, reading *r, const record 
     cell *row = t->cells + t->rows * t->width;
     slice_of_text text;
     clear_row(r, row);
-    for (size_t c = 0; c < l->width && next_cell(&cells, &text); c++)
+    for (size_t c = 0;
+         (c += take_numbers(r, &cells, c, row)) < l->width && next_cell(&cells, &text); c++)
         if (!known_cell(r, r->columns[c], text, &row[r->columns[c]]))
             TRY(add_word(ctx, t, r->columns[c], text, &row[r->columns[c]]));
     return cells.broken ? FAIL(ctx, TEMPR_BAD_DATA, "a quote opens here, and is not closed")

@@ -170,7 +170,7 @@ tempr_status keys_take(tempr_context *ctx, table *t, const table_layout *layout,
 
 typedef struct {
     double seconds; /* since 1970, in UTC if it has a zone */
-    bool recurs;    /* it has no year, or no date at all */
+    time_kind kind;
     bool depends_on_order;
 } moment;
 

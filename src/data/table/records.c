@@ -116,6 +116,12 @@ bool next_cell(cell_cursor *c, slice_of_text *text) {
 size_t count_cells(const record *r, char separator, size_t width) {
     cell_cursor cells = cells_in(r, separator);
     size_t count = 0, counted = 0;
+    if (separator != ' ' && text_length(r->text) && r->text.end[-1] != separator &&
+        !is_padding(r->text.end[-1], 0) && !memchr(r->text.start, '"', text_length(r->text))) {
+        for (const char *at = r->text.start; at < r->text.end; at++)
+            count += *at == separator;
+        return count + 1;
+    }
     for (slice_of_text text; next_cell(&cells, &text);)
         counted = ++count <= width || text_length(text) ? count : counted;
     return counted;

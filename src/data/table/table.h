@@ -104,11 +104,13 @@ static inline bool has_key_column(const table_key *key) {
 
 /* Of a date such as 01-02-03. */
 typedef enum { DAY_FIRST, MONTH_FIRST, YEAR_FIRST, DATE_ORDERS } date_order;
+/* A time recurs if it has no year, or no date at all. */
 typedef enum { TIME_NUMBER, TIME_DATE, TIME_RECURRING } time_kind;
 
 typedef struct {
     double *seconds[DATE_ORDERS]; /* for each row */
     bool ruled_out[DATE_ORDERS];
+    bool are_several; /* until then, the first stands for all */
     time_kind kind;
 } time_readings;
 

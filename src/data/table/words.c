@@ -20,7 +20,7 @@ static const char *const truths[] = {"true", "yes", NULL}, *const untruths[] = {
 
 static bool is_among(const char *const *list, slice_of_text text) {
     for (; *list; list++)
-        if (is_text(text, *list))
+        if (text_length(text) && (*text.start | ' ') == (**list | ' ') && is_text(text, *list))
             return true;
     return false;
 }
@@ -56,8 +56,9 @@ static tempr_status new_word(table *t, table_column *column, const char *text, c
     column->distinct_words += is_plain;
     column->truths += !isnan(w.truth);
     if (is_plain && column->distinct_words <= WORDS_JUDGED) {
-        column->addresses += looks_like_address(text);
-        column->times += looks_like_time(text);
+        const bool is_address = looks_like_address(text);
+        column->addresses += is_address;
+        column->times += !is_address && looks_like_time(text);
         column->quantities += looks_like_quantity(text);
         column->hexadecimals += is_hexadecimal(text);
     }
