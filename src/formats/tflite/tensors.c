@@ -86,6 +86,10 @@ tempr_status tflite_operand(tflite_reader *r, int64_t index, int *value) {
         return r->graph->tensors[*value].data
                    ? graph_copy_constant(r->ctx, r->graph, r->graph->tensors[*value], value)
                    : TEMPR_OK;
+    if (t.data.count == 0 && tflite_type(r, index) == TYPE_BOOL)
+        return FAIL(r->ctx, TEMPR_UNSUPPORTED,
+                    "it reads a comparison of integers that depend on the data, or that are too "
+                    "many to fold");
     if (t.data.count == 0)
         return FAIL(r->ctx, TEMPR_BAD_MODEL, "it reads tensor %d, which nothing has written",
                     (int)index);

@@ -106,7 +106,7 @@ static tempr_status find_products(tempr_context *ctx, guess *s) {
             (n->op == &op_dense && !add_product(s, n, from_state[n->output])))
             return refuse_loop(ctx);
     }
-    return s->on_input.count && s->on_hidden.count ? TEMPR_OK : refuse_loop(ctx);
+    return TEMPR_OK;
 }
 
 static const node *activation_after(const graph *g, const node *n) {
@@ -282,6 +282,7 @@ tempr_status compose_loop(composer c, graph *body, int32_t step, int *states) {
         graph_total_cost(body).macs > MAX_ELEMENTS)
         return refuse_loop(c.ctx);
     TRY(find_products(c.ctx, &s));
+ if (!s.on_input.count || !s.on_hidden.count) return refuse_loop(c.ctx);
     s.units = input_of(body, s.on_hidden.items[0], 1)->shape.dims[0];
     const int32_t gates = s.on_hidden.columns / s.units;
     const bool apart = gates > 1 && s.on_input.count == (size_t)gates;
