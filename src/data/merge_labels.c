@@ -22,14 +22,17 @@ typedef struct {
     const char *rest; /* the class that takes all others, or NULL */
 } merge_plan;
 
-/* `found` is NULL if no rule mentions the label, unless `add`. Valid until the next addition. */
-static tempr_status find_mention(arena *memory, merge_plan *plan, const char *label, bool add,
-                                 mention **found) {
+static mention *mention_of(const merge_plan *plan, const char *key) {
+    const uint32_t *known = text_map_find(&plan->by_key, 0, key, strlen(key));
+    return known ? &plan->items[*known] : NULL;
+}
+
+/* `found` is valid until the next call. */
+static tempr_status add_mention(arena *memory, merge_plan *plan, const char *label,
+                                mention **found) {
     const char *key;
     ALLOCATE(key, label_key(memory, label));
-    const uint32_t *known = text_map_find(&plan->by_key, 0, key, strlen(key));
-    *found = known ? &plan->items[*known] : NULL;
-    if (known || !add)
+    if ((*found = mention_of(plan, key)))
         return TEMPR_OK;
     TRY(text_map_add(memory, &plan->by_key, 0, key, strlen(key), (uint32_t)plan->count));
     APPEND(memory, plan->items, plan->count, (mention){label});
@@ -45,7 +48,7 @@ static tempr_status add_members(tempr_context *ctx, merge_plan *plan, const char
         mention *m;
         if (!*members.items[i])
             return FAIL(ctx, TEMPR_BAD_OPTION, "a label is missing");
-        TRY(find_mention(&ctx->scratch, plan, members.items[i], true, &m));
+        TRY(add_mention(&ctx->scratch, plan, members.items[i], &m));
         if (joins && m->joins && m->joins != joins)
             return FAIL(ctx, TEMPR_BAD_OPTION, "'%s' is in class '%s' already", members.items[i],
                         m->joins);
@@ -63,7 +66,7 @@ static tempr_status add_rule(tempr_context *ctx, merge_plan *plan, const char *r
     TRY(text_list_split(&ctx->scratch, &names, before));
     if (!members || names.count != 1 || !*names.items[0])
         return FAIL(ctx, TEMPR_BAD_OPTION, "a rule is NEW=A,B or NEW=* or NEW=!A,B");
-    TRY(find_mention(&ctx->scratch, plan, names.items[0], true, &joined));
+    TRY(add_mention(&ctx->scratch, plan, names.items[0], &joined));
     if (!joined->is_class)
         joined->spelling = names.items[0];
     joined->is_class = true;
@@ -116,8 +119,9 @@ tempr_status merge_labels(tempr_context *ctx, const text_list *rules, size_t row
     NEW(scratch, renamed, labels->names.count);
     for (size_t i = 0; i < labels->names.count; i++) {
         const char *label = labels->names.items[i];
-        mention *m;
-        TRY(find_mention(scratch, &plan, label, false, &m));
+        const char *key;
+        ALLOCATE(key, label_key(scratch, label));
+        mention *m = mention_of(&plan, key);
         renamed[i] = !m            ? (plan.rest ? plan.rest : label)
                      : m->joins    ? m->joins
                      : m->is_class ? m->spelling
@@ -125,7 +129,7 @@ tempr_status merge_labels(tempr_context *ctx, const text_list *rules, size_t row
         if (m)
             m->is_met = true;
     }
-    for (size_t i = 0; i < plan.count; i++)
+    for (size_t i = 0; plan.items && i < plan.count; i++)
         if (plan.items[i].is_expected && !plan.items[i].is_met)
             TRY(text_list_addf(scratch, absent, "'%s'", plan.items[i].spelling));
     TRY(note_merges(ctx, &plan, &labels->names, renamed, notes));
