@@ -116,8 +116,8 @@ TRT_INLINE void trt_sum_groups(const int8_t *const *taps, int32_t count, int32_t
         trt_sum_group(taps, count, first, weights, sums);
 }
 
-TRT_SHARED void trt_sum_taps(const int8_t *const *taps, int32_t count, int32_t first, int32_t end,
-                             const int16_t *weights, int32_t *sums) {
+static inline void trt_sum_taps(const int8_t *const *taps, int32_t count, int32_t first,
+                                int32_t end, const int16_t *weights, int32_t *sums) {
     for (int32_t i = 0; i < TRT_PIXELS; i++, taps += trt_paired(count), sums += TRT_CHUNK)
         if (count == 9)
             trt_sum_groups(taps, 9, first, end, weights, sums);

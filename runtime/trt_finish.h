@@ -72,16 +72,17 @@ TRT_INLINE int32_t trt_finish_modest(const trt_outputs *o, const int32_t *sums, 
     const int32_t *const end = sums + count, zero = o->zero;
     const int8_t *shifts = o->shifts + first * step;
     int8_t *a = to->pixel[0] + first, *b = to->pixel[1] + first, *c = to->pixel[2] + first;
+    int32_t multiplier = *multipliers, bits = *shifts, offset = trt_rescale_offset(zero, bits);
     do {
-        const int32_t plus = *bias++, multiplier = *multipliers, bits = *shifts;
-        const int32_t offset = trt_rescale_offset(zero, bits);
+        const int32_t plus = trt_once(2 * *bias++);
+        if (step)
+            multiplier = *multipliers++, bits = *shifts++, offset = trt_rescale_offset(zero, bits);
         if (pixels > 1) {
-            *b++ = trt_finish_one(o, 2 * (sums[TRT_CHUNK] + plus), multiplier, offset, bits, proof);
-            *c++ = trt_finish_one(o, 2 * (sums[2 * TRT_CHUNK] + plus), multiplier, offset, bits,
-                                  proof);
+            *b++ = trt_finish_one(o, 2 * sums[TRT_CHUNK] + plus, multiplier, offset, bits, proof);
+            *c++ =
+                trt_finish_one(o, 2 * sums[2 * TRT_CHUNK] + plus, multiplier, offset, bits, proof);
         }
-        *a++ = trt_finish_one(o, 2 * (*sums++ + plus), multiplier, offset, bits, proof);
-        multipliers += step, shifts += step;
+        *a++ = trt_finish_one(o, 2 * *sums++ + plus, multiplier, offset, bits, proof);
     } while (sums != end);
     return count;
 }
@@ -140,8 +141,8 @@ TRT_INLINE int trt_meets_no_padding(const trt_window *w, int32_t top, int32_t le
 }
 
 /* With a scale for each channel. */
-TRT_SHARED void trt_finish_tile(const trt_outputs *o, const int32_t *sums, int32_t first,
-                                int32_t count, const trt_places *to) {
+static inline void trt_finish_tile(const trt_outputs *o, const int32_t *sums, int32_t first,
+                                   int32_t count, const trt_places *to) {
     trt_finish(o, sums, first, count, to, TRT_PIXELS, 1);
 }
 

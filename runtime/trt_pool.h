@@ -44,8 +44,11 @@ static inline int32_t trt_clip_span(int32_t *start, int32_t size, int32_t limit)
 /* Of one channel of a window that is `height` by `width`, where a row has `row` values. */
 static inline int32_t trt_pool_one(const trt_pool_params *p, const int8_t *in, int32_t height,
                                    int32_t width, int32_t row) {
-    const int32_t channels = p->window.in_c, count = height * width, across = width * channels;
+    const int32_t channels = p->window.in_c, count = height * width;
+    int32_t across = width * channels;
     int32_t sum = 0, most = INT8_MIN;
+    if (across == row) /* then the rows are one run */
+        across *= height, height = 1;
     if (!p->average) {
         for (int32_t start = 0; height-- > 0; start += row)
             for (int32_t at = start; at != start + across; at += channels)

@@ -107,7 +107,10 @@ static inline void trt_dense_row(const void *params, const void *input, const vo
         const int32_t count = channels - first < TRT_CHUNK ? channels - first : TRT_CHUNK;
         trt_multiply_row(sums + TRT_CHUNK, p->weights + first * depth, depth, (count + 1) >> 1,
                          sums);
-        trt_finish(&p->outputs, sums, first, count, &to, 1, p->outputs.step);
+        if (p->outputs.step)
+            trt_finish(&p->outputs, sums, first, count, &to, 1, 1);
+        else
+            trt_finish(&p->outputs, sums, first, count, &to, 1, 0);
     }
 }
 

@@ -8,15 +8,18 @@
 #ifdef TRT_DSP
 
 TRT_INLINE void trt_pack_tile(const int8_t *const *rows, int32_t depth, void *packed) {
-    const trt_word *a = (const trt_word *)rows[0], *b = (const trt_word *)rows[1];
-    const trt_word *c = (const trt_word *)rows[2];
-    int32_t *to = (int32_t *)packed, *const end = to + depth / 4 * 2 * TRT_PIXELS;
-    do {
-        const int32_t x = a++->value, y = b++->value, z = c++->value;
-        to[0] = trt_even_bytes(x), to[1] = trt_even_bytes(y), to[2] = trt_even_bytes(z);
-        to[3] = trt_odd_bytes(x), to[4] = trt_odd_bytes(y), to[5] = trt_odd_bytes(z);
-        to += 2 * TRT_PIXELS;
-    } while (to != end);
+    /* Named, because without optimisation GCC finds no five of its own accord. */
+    register const int8_t *a __asm__("r6") = rows[0], *b __asm__("r8") = rows[1];
+    register const int8_t *c __asm__("r10") = rows[2];
+    register void *to __asm__("r11") = packed;
+    register int32_t left __asm__("r12") = depth;
+    __asm__ volatile("1: ldr r3, [%[a]], #4\n ldr r4, [%[b]], #4\n ldr r5, [%[c]], #4\n"
+                     "sxtb16 r0, r3\n sxtb16 r1, r4\n sxtb16 r2, r5\n"
+                     "sxtb16 r3, r3, ror #8\n sxtb16 r4, r4, ror #8\n sxtb16 r5, r5, ror #8\n"
+                     "stm %[to]!, {r0-r5}\n subs %[left], %[left], #4\n bne 1b\n"
+                     : [a] "+r"(a), [b] "+r"(b), [c] "+r"(c), [to] "+r"(to), [left] "+r"(left)
+                     :
+                     : "r0", "r1", "r2", "r3", "r4", "r5", "cc", "memory");
 }
 
 /* Both loops need all 14 registers, so they save the caller's and keep this on the stack. Each is

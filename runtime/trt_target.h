@@ -37,6 +37,12 @@ TRT_INLINE int32_t trt_multiply_high(int32_t a, int32_t b, int32_t plus) {
     return result;
 }
 
+/* Hides how a value was made, so that the compiler does not make it again at each use. */
+TRT_INLINE int32_t trt_once(int32_t value) {
+    __asm__("" : "+r"(value));
+    return value;
+}
+
 TRT_INLINE int32_t trt_saturate(int32_t value) {
     __asm__("ssat %0, #8, %1" : "=r"(value) : "r"(value));
     return value;
@@ -47,6 +53,10 @@ TRT_INLINE int32_t trt_saturate(int32_t value) {
 /* a * b / 2^32, with ties rounded up, and then `plus`. */
 TRT_INLINE int32_t trt_multiply_high(int32_t a, int32_t b, int32_t plus) {
     return (int32_t)(((int64_t)a * b + (INT64_C(1) << 31)) >> 32) + plus;
+}
+
+TRT_INLINE int32_t trt_once(int32_t value) {
+    return value;
 }
 
 TRT_INLINE int32_t trt_saturate(int32_t value) {
@@ -118,12 +128,13 @@ TRT_INLINE int trt_is_modest_shift(int32_t bits) {
 
 /* What trt_rescale_doubled() adds before it shifts: half a step, and the zero point. */
 TRT_INLINE int32_t trt_rescale_offset(int32_t zero, int32_t bits) {
-    return (int32_t)((uint32_t)(2 * zero + 1) << bits) >> 1;
+    return trt_once((int32_t)((uint32_t)(2 * zero + 1) << bits) >> 1);
 }
 
 /* trt_rescale() of half of `doubled`, plus a zero point, for a modest shift to the right. */
 TRT_INLINE int32_t trt_rescale_doubled(int32_t doubled, int32_t multiplier, int32_t offset,
                                        int32_t bits) {
+    doubled = trt_once(doubled);
     return trt_multiply_high(doubled, multiplier, offset + (doubled >> 31)) >> bits;
 }
 

@@ -2,7 +2,7 @@
 
 import subprocess
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ class Core:
     flash_bytes: int = 512 << 10
     ram_bytes: int = 512 << 10
     instructions_per_tick: float = 0
+    model_compiler: str = ""  # if net.c has one of its own
 
 
 GCC = "arm-none-eabi-gcc -mthumb -mcpu=cortex-"
@@ -36,6 +37,11 @@ CORES = {
 }
 
 
+def with_clang(core: Core) -> Core:
+    clang = "clang --target=arm-none-eabi -fshort-enums"
+    return replace(core, model_compiler=core.compiler.replace("arm-none-eabi-gcc", clang))
+
+
 @dataclass(frozen=True)
 class Run:
     outputs: NDArray[Any]
@@ -47,8 +53,10 @@ def build(folder: Path, core: Core, flags: Sequence[str] = ("-O2",), newlib: boo
     """Makes net.o and firmware.elf beside net.c."""
     # GCC's own <stdint.h> defers to the C library's unless it is told that there is none.
     libc = [] if newlib else ["-ffreestanding", "-fbuiltin", f"-I{FIRMWARE / 'libc'}"]
-    compiler = [*core.compiler.split(), *libc, "-I.", "-ffunction-sections", "-fdata-sections"]
-    subprocess.run([*compiler, *STRICT, *flags, "-c", "net.c"], cwd=folder, check=True)
+    common = [*libc, "-I.", "-ffunction-sections", "-fdata-sections"]
+    compiler = [*core.compiler.split(), *common]
+    model_compiler = [*(core.model_compiler or core.compiler).split(), *common]
+    subprocess.run([*model_compiler, *STRICT, *flags, "-c", "net.c"], cwd=folder, check=True)
     if core.emulator:
         sizes = f"-Wl,--defsym=FLASH_BYTES={core.flash_bytes},--defsym=RAM_BYTES={core.ram_bytes}"
         board = [f"{FIRMWARE}/cortex_m.c", sizes, f"-T{FIRMWARE}/cortex_m.ld"]

@@ -109,6 +109,12 @@ def run_exported(model, x):
     return through_pipe(["c/run"], x, exported["output"]["type"])
 
 
+def random_network(number):
+    """A seeded chain of layers of odd shapes; plan_harness.c says which numbers are of which kind."""
+    subprocess.run([BUILD / "tests" / "plan_harness", str(number), "random.onnx"], check=True)
+    return "random.onnx"
+
+
 def cross_built(program):
     path = TESTS.parent / "build" / "aarch64" / "tests" / program
     if not path.exists() or SANITIZED:

@@ -4,7 +4,18 @@
 
 #include "support.h"
 
-enum { TRAINED, COMPRESSED, EVALUATED, AUDITED, EXPORTED, PREDICTED, INSPECTED, RESULTS };
+enum {
+    TRAINED,
+    COMPRESSED,
+    EVALUATED,
+    AUDITED,
+    EXPORTED,
+    CHECKED,
+    CONVERTED,
+    PREDICTED,
+    INSPECTED,
+    RESULTS
+};
 
 typedef struct {
     tempr_context *ctx;
@@ -33,10 +44,21 @@ static inline tempr_status pipeline_run(pipeline *p, const char *epochs, tempr_p
     TRY(tempr_model_load(ctx, "model.onnx", &p->loaded));
     TRY(tempr_eval(ctx, p->loaded, p->data, NULL, &p->results[EVALUATED]));
     TRY(tempr_audit(ctx, p->loaded, p->data, "audit", p->options, &p->results[AUDITED]));
-    TRY(tempr_export(ctx, p->loaded, "c", NULL, &p->results[EXPORTED]));
+
     TRY(tempr_predict(ctx, p->loaded, p->data, "out.csv", NULL, &p->results[PREDICTED]));
     TRY(tempr_inspect_model(ctx, p->loaded, NULL, &p->results[INSPECTED]));
     return tempr_runner_create(ctx, p->loaded, NULL, &p->runner);
+}
+
+/* Goes on from the model that pipeline_run() has saved. */
+static inline tempr_status pipeline_export(pipeline *p) {
+    ALLOCATE(p->ctx, tempr_context_create());
+    ALLOCATE(p->options, tempr_options_create());
+    TRY(tempr_options_set(p->ctx, p->options, "optimize", "ram"));
+    TRY(tempr_model_load(p->ctx, "model.onnx", &p->loaded));
+    TRY(tempr_export(p->ctx, p->loaded, "model.tflite", NULL, &p->results[CONVERTED]));
+    TRY(tempr_export(p->ctx, p->loaded, "c", p->options, &p->results[EXPORTED]));
+    return tempr_check(p->ctx, "c", NULL, &p->results[CHECKED]);
 }
 
 static inline void pipeline_free(pipeline *p) {

@@ -45,6 +45,7 @@ static tempr_status use_arrays(pipeline *p) {
 static void any_allocation_may_fail(void **state) {
     (void)state;
     assert_true(fail_each_allocation(use_arrays) > 500);
+    assert_true(fail_each_allocation(pipeline_export) > 200);
 }
 
 static tempr_status use_table(pipeline *p) {

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "formats/onnx/onnx.h"
 #include "formats/tflite/tflite.h"
+#include "formats/tflite/write/write.h"
 #include "graph/passes.h"
 
 /* The hash covers the weights wherever they are: it is that of the files, one after another. */
@@ -51,12 +52,21 @@ static tempr_status check_whole(tempr_context *ctx, const tempr_model *model) {
     return TEMPR_OK;
 }
 
+static tempr_status read_tflite(tempr_context *ctx, byte_span bytes, tempr_model *model) {
+    const char *notes;
+    TRY(tflite_read(ctx, bytes, &model->graph));
+    TRY(tflite_notes(ctx, bytes, &notes));
+    TRY(notes ? notes_read(ctx, notes, model) : TEMPR_OK);
+    model->graph.rounding = ROUNDING_TFLM;
+    return TEMPR_OK;
+}
+
 static tempr_status read_any(tempr_context *ctx, const char *path, tempr_model *model) {
     byte_span bytes;
     TRY(file_read(ctx, &ctx->scratch, path, MOST_MODEL_BYTES, &bytes));
     model_files files = {path};
     APPEND(&ctx->scratch, files.items, files.count, bytes);
-    TRY(is_tflite(bytes)         ? tflite_read(ctx, bytes, &model->graph)
+    TRY(is_tflite(bytes)         ? read_tflite(ctx, bytes, model)
         : looks_like_onnx(bytes) ? onnx_read(ctx, &files, model)
                                  : refuse_foreign(ctx, bytes));
     TRY(check_whole(ctx, model));
@@ -72,6 +82,18 @@ tempr_status model_read(tempr_context *ctx, const char *path, tempr_model *model
 tempr_status model_write(tempr_context *ctx, tempr_model *model, const char *path) {
     byte_span bytes;
     TRY(onnx_write(ctx, model, &bytes));
+    TRY(file_write(ctx, path, write_bytes, &bytes));
+    return record_files(model, &(model_files){path, &bytes, 1});
+}
+
+tempr_status model_write_tflite(tempr_context *ctx, tempr_model *model, const char *path) {
+    tempr_model noted = *model;
+    byte_span bytes;
+    char *notes;
+    noted.graph.rounding = ROUNDING_TFLM;
+    noted.checkpoint = NULL;
+    TRY(notes_write(ctx, &noted, &notes));
+    TRY_AT(ctx, tflite_write(ctx, &model->graph, notes, &bytes), "the model has no form as TFLite");
     TRY(file_write(ctx, path, write_bytes, &bytes));
     return record_files(model, &(model_files){path, &bytes, 1});
 }

@@ -1,6 +1,8 @@
 /* Chooses a tuned kernel for an int8 convolution or dense layer, and lays out its constants. */
 #include "graph/device/linear.h"
 
+#include <stdlib.h>
+
 #include "trt_depthwise.h"
 #include "trt_product.h"
 
@@ -67,16 +69,17 @@ static tempr_status copy_layer(arena *memory, const graph *g, const node *n, lin
 /* Whether the short rescaling is exact for a channel. Pruning and batch norm leave channels with
  * a tiny scale and a huge bias; as their output never changes, they are rewritten so that it is. */
 static bool make_modest(linear *l, int32_t channel) {
-    int64_t least = 0, most = 0;
+    int64_t least = 0, most = 0, weight_sizes = 0;
     for (int32_t k = 0; k < l->depth; k++) {
         const int32_t weight = *weight_at(l, channel, k);
         const int32_t low = weight * (INT8_MIN - l->in_zero),
                       high = weight * (INT8_MAX - l->in_zero);
         least += MIN(low, high);
         most += MAX(low, high);
+        weight_sizes += abs(weight);
     }
-    const int64_t size =
-        MAX(MAX(most, -least), MAX(most + l->bias[channel], -least - l->bias[channel]));
+    /* This bounds the sum, the folded bias and the two together. */
+    const int64_t size = 256 * weight_sizes + llabs(l->bias[channel]);
     if (size < 1 << 30 && trt_is_modest_shift(l->shifts[channel]))
         return true;
     /* With no overflow the output rises with the sum, so equal ends mean that it is constant. */

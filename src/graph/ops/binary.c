@@ -116,17 +116,13 @@ static tempr_status lower(arena *memory, const graph *g, const node *n, step_lis
 }
 
 #define T trt_add_params
-static const step_field add_fields[] = {FIELD(T, INTEGERS, count),     FIELD(T, INTEGERS, a_zero),
-                                        FIELD(T, INTEGERS, b_zero),    FIELD(T, INTEGERS, out_zero),
-                                        FIELD(T, INTEGERS, low),       FIELD(T, INTEGERS, high),
-                                        FIELD(T, INTEGERS, a_scale),   FIELD(T, INTEGERS, b_scale),
-                                        FIELD(T, INTEGERS, out_scale), {0}};
+static const step_field add_fields[] = {FIELD(T, INTEGERS, count), FIELD(T, INTEGERS, halves_other), FIELD(T, INTEGERS, halved_zero), FIELD(T, INTEGERS, scaled_zero), FIELD(T, INTEGERS, out_zero), FIELD(T, INTEGERS, low), FIELD(T, INTEGERS, high), FIELD(T, INTEGERS, scale), FIELD(T, INTEGERS, out_scale), {0}};
 #undef T
 
 static const device_kernel add_kernel =
     ELEMENT_KERNEL(trt_add_i8, "trt_add.h", trt_add_params, add_fields);
 
-/* The operand with the larger scale is just halved. Below 2^30, so it is by this. */
+/* Where both operands have one scale, both are halved. Below 2^30, this does the same. */
 static trt_scale halving_by_shift(trt_scale scale) {
     return scale.multiplier == 1 << 30 && scale.shift == 0 ? (trt_scale){INT32_MAX, -1} : scale;
 }
@@ -138,18 +134,9 @@ static tempr_status lower_tuned_add(arena *memory, const graph *g, const node *n
     if (!is_int8(output_of(g, n)) || tensor_size(input_of(g, n, 0)) != count ||
         tensor_size(input_of(g, n, 1)) != count)
         return TEMPR_OK;
-    const trt_add_params p = {(int32_t)count,
-                              plain.a_zero,
-                              plain.b_zero,
-                              plain.out_zero,
-                              (int32_t)plain.low,
-                              (int32_t)plain.high,
-                              halving_by_shift(plain.a_scale),
-                              halving_by_shift(plain.b_scale),
-                              plain.out_scale};
-    return trt_is_modest_shift(-p.a_scale.shift) && trt_is_modest_shift(-p.b_scale.shift) &&
-                   trt_is_modest_shift(-p.out_scale.shift)
-               ? step_add(memory, steps, (device_step){&add_kernel, n, &p, 0, 1})
+    const bool second = input_of(g, n, 1)->format.scale > input_of(g, n, 0)->format.scale;
+    const trt_add_params p = {(int32_t)count, second, second ? plain.b_zero : plain.a_zero, second ? plain.a_zero : plain.b_zero, plain.out_zero, (int32_t)plain.low, (int32_t)plain.high, halving_by_shift(second ? plain.a_scale : plain.b_scale), plain.out_scale};
+    return trt_is_modest_shift(-p.scale.shift) && trt_is_modest_shift(-p.out_scale.shift) ? step_add(memory, steps, (device_step){&add_kernel, n, &p, 0, 1})
                : TEMPR_OK;
 }
 

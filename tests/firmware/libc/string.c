@@ -27,3 +27,22 @@ size_t strlen(const char *text) {
         count++;
     return count;
 }
+
+#ifdef __ARM_EABI__
+/* Clang's names for them. */
+// NOLINTBEGIN(bugprone-reserved-identifier)
+void *__aeabi_memcpy(void *to, const void *from, size_t count) __attribute__((alias("memmove")));
+void *__aeabi_memcpy4(void *to, const void *from, size_t count) __attribute__((alias("memmove")));
+void *__aeabi_memmove(void *to, const void *from, size_t count) __attribute__((alias("memmove")));
+
+void __aeabi_memset(void *to, size_t count, int value) {
+    memset(to, value, count);
+}
+
+void __aeabi_memclr(void *to, size_t count) {
+    memset(to, 0, count);
+}
+
+void __aeabi_memclr4(void *to, size_t count) __attribute__((alias("__aeabi_memclr")));
+// NOLINTEND(bugprone-reserved-identifier)
+#endif
