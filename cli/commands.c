@@ -21,6 +21,10 @@ static tempr_status run_train(invocation *c) {
     return tempr_train(c->ctx, c->data, c->test, c->options, &c->made, &c->result);
 }
 
+static tempr_status run_harden(invocation *c) {
+    return tempr_harden(c->ctx, c->model, c->data, c->test, c->options, &c->made, &c->result);
+}
+
 static tempr_status run_compress(invocation *c) {
     return tempr_compress(c->ctx, c->model, c->data, c->test, c->options, &c->made, &c->result);
 }
@@ -56,8 +60,8 @@ static tempr_status run_bench(invocation *c) {
 const command commands[] = {
     {"inspect", "MODEL | DATA...", "describe a model or a data set", TEMPR_INSPECT, NEVER, ALWAYS,
      NEVER, run_inspect},
-    {"train", "DATA... -o MODEL.onnx", "train a classifier", TEMPR_TRAIN, NEVER, ALWAYS, ALWAYS,
-     run_train},
+    {"train", "DATA... -o MODEL.onnx", "train or fine-tune a classifier, regression or detector",
+     TEMPR_TRAIN, NEVER, ALWAYS, ALWAYS, run_train},
     {"compress", "MODEL DATA... -o MODEL.onnx", "quantise a model to int8", TEMPR_COMPRESS, ALWAYS,
      MAYBE, ALWAYS, run_compress},
     {"eval", "MODEL DATA...", "measure accuracy", TEMPR_EVAL, ALWAYS, ALWAYS, NEVER, run_eval},
@@ -65,6 +69,8 @@ const command commands[] = {
      ALWAYS, ALWAYS, MAYBE, run_predict},
     {"audit", "MODEL DATA... -o DIR", "attack the model, and write a report", TEMPR_AUDIT, ALWAYS,
      ALWAYS, ALWAYS, run_audit},
+    {"harden", "MODEL DATA... -o MODEL.onnx --for evasion", "fine-tune a model to withstand attack",
+     TEMPR_HARDEN, ALWAYS, ALWAYS, ALWAYS, run_harden},
     {"export", "MODEL -o DIR|OUT.onnx|OUT.tflite", "write C99, ONNX or TFLite", TEMPR_EXPORT,
      ALWAYS, NEVER, ALWAYS, run_export},
     {"check", "DIR", "compare exported C with its manifest", TEMPR_CHECK, NEVER, ONE_PATH, NEVER,

@@ -2,6 +2,8 @@
  *
  *     probe gradient MODEL DATA OUT.npy       of the summed cross-entropy, at the model's input
  *     probe sgd|adamw MODEL|LAYERS DATA OUT.onnx STEPS    steps on all rows, at rate 0.01
+ * probe learn MODEL DATA OUT.onnx NAME=VALUE...  one SGD step at rate 0.1, by these options;
+ *         the inputs that a robust method used go to raw.npy and moved.npy
  *     probe mutate-model|mutate-data FILE SCRATCH COUNT   loads and uses seeded corruptions
  */
 #include <stdlib.h>
@@ -33,15 +35,21 @@ static tempr_status load(tempr_context *ctx, char **arguments, subject *s) {
     return feed_open(ctx, s->model, &s->data, &s->feed);
 }
 
+static objective objective_of(const subject *s) {
+    objective o = class_objective(&s->data, tensor_size(graph_output(&s->model->graph)));
+    o.class_of_label = s->classes.of_label;
+    return o;
+}
+
 static void take_gradient(void *job, chunk c) {
     const subject *s = job;
     const engine *e = c.space->engine;
     const size_t outputs = tensor_size(graph_output(e->graph));
+    const objective loss = objective_of(s);
     float logits[256];
     for (int i = 0; i < c.samples; i++) {
         workspace_real_logits(c.space, i, logits);
-        cross_entropy(s->classes.truth, c.first + i, logits, outputs,
-                      workspace_gradient(c.space, e->logits) + i * outputs);
+        loss.loss(&loss, c.first + i, logits, workspace_gradient(c.space, e->logits) + i * outputs);
     }
     workspace_backward(c.space, c.samples, (rng){0}, NULL);
     memcpy(s->gradients + c.first * s->feed.size,
@@ -59,19 +67,46 @@ static tempr_status write_gradient(tempr_context *ctx, subject *s, const char *p
                                      TEMPR_FLOAT32, s->gradients});
 }
 
-static tempr_status take_steps(tempr_context *ctx, subject *s, bool adam, const char *path,
-                               long steps) {
-    trainer *t;
+static tempr_status step_and_save(tempr_context *ctx, subject *s, trainer *t, long steps,
+                                  float rate, const char *path) {
     size_t *rows;
     TRY(sample_rows(ctx, s->data.count, s->data.count, &rows));
-    TRY(trainer_create(
-        ctx, &s->feed,
-        (trainer_settings){adam, 0.9f, 0.1f, s->data.count, cross_entropy, s->classes.truth}, &t));
     while (steps-- > 0)
-        trainer_step(ctx, t, rows, s->data.count, 0.01f);
+        trainer_step(ctx, t, rows, s->data.count, rate);
     TRY(model_create(&s->frozen));
     TRY(graph_copy_frozen(ctx, &s->frozen->graph, &s->model->graph));
     return model_write(ctx, s->frozen, path);
+}
+
+static tempr_status learn(tempr_context *ctx, subject *s, const char *path) {
+    const training_method *method = method_named(ctx->options->method);
+    trainer t = {{&s->feed, .method = method, method->attack_steps, (float)method->strength, 1},
+                 .batch = s->data.count,
+                 MAX((size_t)ctx->options->micro_batches, 1)};
+    threat limits;
+    row_set rows;
+    TRY(row_set_of_all(&ctx->scratch, s->data.count, &rows));
+    TRY(objective_create(ctx, &s->feed, &rows, false, &t.plan.objective));
+    if (method->attack_steps)
+        TRY(threat_from_options(ctx, &s->feed, &limits));
+    t.plan.threat = method->attack_steps ? &limits : NULL;
+    TRY(trainer_prepare(ctx, &t));
+    t.optimizer.elimination = method->eliminates ? (float)ctx->options->strength : 0;
+    t.optimizer.weight_scale = (float)ctx->options->weight_scale;
+    TRY(step_and_save(ctx, s, &t, 1, 0.1f, path));
+    named_array inputs = {NULL, s->data.count, s->data.shape, TEMPR_FLOAT32, t.lessons->raw};
+    if (!t.plan.threat)
+        return TEMPR_OK;
+    TRY(file_write(ctx, "raw.npy", write_npy, &inputs));
+    inputs.data = t.lessons->moved;
+    return file_write(ctx, "moved.npy", write_npy, &inputs);
+}
+
+static tempr_status take_steps(tempr_context *ctx, subject *s, bool adam, const char *path,
+                               long steps) {
+    trainer t = {{&s->feed, objective_of(s)}, {adam, 0.9f, 0.1f}, s->data.count};
+    TRY(trainer_prepare(ctx, &t));
+    return step_and_save(ctx, s, &t, steps, 0.01f, path);
 }
 
 static tempr_status mutate(tempr_context *ctx, bool is_model, char **arguments, subject *s) {
@@ -102,7 +137,14 @@ static tempr_status run(tempr_context *ctx, char **arguments, subject *s) {
     const char *verb = arguments[0];
     if (strncmp(verb, "mutate-", 7) == 0)
         return mutate(ctx, strcmp(verb, "mutate-model") == 0, arguments + 1, s);
+    const bool learns = strcmp(verb, "learn") == 0;
+    for (char **setting = arguments + 4; learns && *setting; setting++) {
+        const char *name = strsep(setting, "=");
+        TRY(tempr_options_set(ctx, ctx->defaults, name, *setting));
+    }
     TRY(load(ctx, arguments + 1, s));
+    if (learns)
+        return learn(ctx, s, arguments[3]);
     if (strcmp(verb, "gradient") == 0)
         return write_gradient(ctx, s, arguments[3]);
     return take_steps(ctx, s, strcmp(verb, "adamw") == 0, arguments[3],

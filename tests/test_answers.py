@@ -249,8 +249,8 @@ def test_a_target_must_be_a_number(frame, cell, cause):
 
 
 def test_amounts_are_no_classes(frame):
-    assert "--task" in fault(saved(frame), "--label", "a,b")
-    assert "--task regression" in fault(saved(frame), "--label", "a")
+    assert "--task" in fault(saved(frame), "--task", "classes", "--label", "a,b")
+    assert "--task regression" in fault(saved(frame), "--task", "classes", "--label", "a")
     assert "twice" in fault(saved(frame), *REGRESSION, "--label", "a,1")
 
 

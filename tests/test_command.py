@@ -2,15 +2,12 @@
 
 import csv
 import shutil
-import signal
-import subprocess
-import time
 from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
-from harness import TEMPR, probe, refusal, run, stripes, tempr
+from harness import probe, refusal, run, stripes, tempr
 from onnx import helper
 
 
@@ -146,12 +143,3 @@ def test_inputs_are_never_overwritten(small):
     assert "is an input" in refusal("audit", "m.onnx", "a/adversarial.npz", "-o", "a")
     assert "Not a directory" in refusal("train", small / "train.npz", "-o", "x.npy/m.onnx")
     assert "--name" in refusal("export", "m.onnx", "-o", "c", "--name", "../net")
-
-
-def test_an_interrupt_exits_130_and_leaves_nothing(small):
-    command = [TEMPR, "train", small / "train.npz", "--epochs", "100000", "-o", "m.onnx"]
-    with subprocess.Popen(command) as process:
-        time.sleep(1)
-        process.send_signal(signal.SIGINT)
-        assert process.wait(30) == 130
-    assert not list(Path().iterdir())

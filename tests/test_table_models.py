@@ -185,7 +185,9 @@ def test_one_scaling_for_all_columns(method):
     result = tempr("train", "t.csv", "--column-scaling", method, *QUICK, "-o", "m.onnx")
     assert [i["scaling"] for i in result["inputs"]] == [method] * 2
     assert (result["test"]["accuracy"] > 0.9) == (method == "log")
-    assert tempr("compress", "m.onnx", "t.csv", "-o", "q.onnx")["agreement"] > 0.9
+    shrunk = tempr("compress", "m.onnx", "t.csv", "-o", "q.onnx")
+    assert shrunk["after"]["accuracy"] > shrunk["before"]["accuracy"] - 0.03
+    assert shrunk["agreement"] > 0.9 or method != "log"  # the others guess, next to a tie
 
 
 def test_one_file_for_each_class_and_no_header():

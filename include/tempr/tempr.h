@@ -37,10 +37,17 @@ TEMPR_CHECKED tempr_status tempr_inspect_data(tempr_context *ctx, const tempr_da
                                               const tempr_options *options, tempr_result **result);
 
 /* Without `test`, the reported score comes from rows held out of `data`.
- * This call and the next also save the model when the "output" option is set. */
+ * This call and the next two also save the model when the "output" option is set. Training then
+ * keeps checkpoints beside it, resumes from them, and when cancelled saves the best so far. */
 TEMPR_CHECKED tempr_status tempr_train(tempr_context *ctx, const tempr_data *data,
                                        const tempr_data *test, const tempr_options *options,
                                        tempr_model **trained, tempr_result **result);
+
+/* Fine-tunes `model` against what the "for" option names, and audits it before and after. */
+TEMPR_CHECKED tempr_status tempr_harden(tempr_context *ctx, const tempr_model *model,
+                                        const tempr_data *data, const tempr_data *test,
+                                        const tempr_options *options, tempr_model **hardened,
+                                        tempr_result **result);
 
 /* `data` calibrates, and may be NULL for a model that is already int8. `test` may be NULL. */
 TEMPR_CHECKED tempr_status tempr_compress(tempr_context *ctx, const tempr_model *model,

@@ -5,6 +5,7 @@
 #include "compress/compress.h"
 #include "export/export.h"
 #include "formats/model_file.h"
+#include "harden/harden.h"
 #include "infer/describe.h"
 #include "infer/fit.h"
 #include "infer/metrics.h"
@@ -112,18 +113,47 @@ tempr_status save_and_describe(tempr_context *ctx, tempr_model *model, const cha
     return describe_model(ctx, model, r, result_set(r, r->root, "model", json_object()), NULL);
 }
 
-static tempr_status run_train(tempr_context *ctx, const tempr_data *data, const tempr_data *test,
-                              tempr_model **trained, tempr_result *r) {
-    TRY(check_if_saving(ctx, (command_inputs){NULL, data, test}));
-    TRY(train(ctx, data, test, trained, r));
-    return save_and_describe(ctx, *trained, ctx->options->output, r);
+typedef tempr_status (*training_command)(tempr_context *ctx, training *t, tempr_result *r);
+
+static tempr_status run_training(tempr_context *ctx, training_command command, training t,
+                                 tempr_model **made, tempr_result *r) {
+    const char *output = ctx->options->output;
+    TRY(check_if_saving(ctx, (command_inputs){t.source, t.data, t.test}));
+    const tempr_status status = command(ctx, &t, r);
+    *made = t.model;
+    TRY(status);
+    if (output)
+        result_finding(r, FINDING_NOTE, "Wrote %s", output);
+    return save_and_describe(ctx, *made, NULL, r);
+}
+
+static tempr_status run_train(tempr_context *ctx, training t, tempr_model **trained,
+                              tempr_result *r) {
+    tempr_model *source = NULL;
+    tempr_status status = ctx->options->from ? model_create(&source) : TEMPR_OK;
+    if (source)
+        status = model_read(ctx, ctx->options->from, source);
+    t.source = source;
+    status = status == TEMPR_OK ? run_training(ctx, train, t, trained, r) : status;
+    tempr_model_free(source);
+    return status;
 }
 
 tempr_status tempr_train(tempr_context *ctx, const tempr_data *data, const tempr_data *test,
                          const tempr_options *options, tempr_model **trained,
                          tempr_result **result) {
     *trained = NULL;
-    return keep_model(COMMAND("train", run_train(ctx, data, test, trained, *result)), trained);
+    return keep_model(COMMAND("train", run_train(ctx, (training){data, test}, trained, *result)),
+                      trained);
+}
+
+tempr_status tempr_harden(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
+                          const tempr_data *test, const tempr_options *options,
+                          tempr_model **hardened, tempr_result **result) {
+    *hardened = NULL;
+    return keep_model(COMMAND("harden", run_training(ctx, harden, (training){data, test, model},
+                                                     hardened, *result)),
+                      hardened);
 }
 
 static tempr_status run_compress(tempr_context *ctx, command_inputs in, tempr_model **compressed,
@@ -153,9 +183,12 @@ static tempr_status run_eval(tempr_context *ctx, const tempr_model *model, const
                         amounts ? REGRESSION_FIELDS : SCORE_FIELDS "," METRIC_FIELDS));
     TRY(requirements_check(ctx, &fields));
     TRY(data_for_model(ctx, model, data,
-                       amounts || is_classifier(model) ? LABELS_NEEDED : LABELS_IGNORED, &fitted));
+                       model->task == TASK_ANOMALY       ? LABELS_IF_ANY
+                       : amounts || is_classifier(model) ? LABELS_NEEDED
+                                                         : LABELS_IGNORED,
+                       &fitted));
     TRY(score_model(ctx, model, &fitted, "samples", r, r->root, &e));
-    if (!amounts)
+    if (e.classes.truth)
         TRY(report_classes(ctx, &e, r, r->root));
     report_assumptions(&e.feed, &e.classes, r);
     return requirements_apply(ctx, r, r->root);
@@ -177,8 +210,8 @@ static tempr_status run_audit(tempr_context *ctx, const tempr_model *model, cons
     tempr_data fitted;
     ALLOCATE(examples, arena_printf(&ctx->scratch, "%s/%s", directory, check_evasion.file));
     TRY(check_output_file(ctx, examples, (command_inputs){model, data}));
-    const bool scores_classes =
-        is_classifier(model) && isnan(ctx->options->tolerance) && isnan(ctx->options->threshold);
+    const bool scores_classes = is_classifier(model) && model->task == TASK_CLASSES &&
+                                isnan(ctx->options->tolerance) && isnan(ctx->options->threshold);
     TRY(data_for_model(ctx, model, data, scores_classes ? LABELS_NEEDED : LABELS_IF_ANY, &fitted));
     TRY(data_as_array(ctx, &fitted));
     return audit(ctx, model, &fitted, directory, r);

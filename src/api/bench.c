@@ -22,7 +22,7 @@ typedef struct {
     void *outputs;
     campaign campaign;
     threat threat;
-    trainer *trainer;
+    trainer trainer;
 } workload;
 
 static tempr_status make_samples(tempr_context *ctx, const tempr_model *model, size_t count,
@@ -77,13 +77,19 @@ static tempr_status run_attack(tempr_context *ctx, workload *w) {
 }
 
 static tempr_status prepare_train(tempr_context *ctx, workload *w) {
-    return trainer_create(
-        ctx, &w->feed, (trainer_settings){false, 0.9f, 0, w->data.count, cross_entropy, w->truth},
-        &w->trainer);
+    w->data.labels.values = w->truth;
+    w->trainer = (trainer){
+        {&w->feed, class_objective(&w->data, tensor_size(graph_output(&w->feed.model->graph)))},
+        {.momentum = 0.9f},
+        w->data.count};
+    if (graph_is_quantized(&w->feed.model->graph))
+        return FAIL(ctx, TEMPR_UNSUPPORTED,
+                    "--mode train times a float model, and this one is int8");
+    return trainer_prepare(ctx, &w->trainer);
 }
 
 static tempr_status run_train(tempr_context *ctx, workload *w) {
-    trainer_step(ctx, w->trainer, w->rows, w->data.count, LEARNING_RATE);
+    trainer_step(ctx, &w->trainer, w->rows, w->data.count, LEARNING_RATE);
     return TEMPR_OK;
 }
 

@@ -9,7 +9,8 @@
 
 typedef struct {
     const tempr_data *data;
-    class_map classes; /* no names unless the model classifies */
+    class_map classes;        /* no names unless the model classifies */
+    const text_list *amounts; /* the names of a regression's outputs, or NULL */
     decision_rule rule;
     bool raw;
     bool is_unsigned; /* the raw outputs are uint8 */
@@ -43,7 +44,10 @@ static tempr_status write_csv(tempr_context *ctx, FILE *out, const void *content
     (void)ctx;
     fprintf(out, "row%s%s", p->data->files ? ",file" : "", p->classes.names.count ? ",class" : "");
     for (size_t i = 0; i < p->rule.outputs; i++)
-        fprintf(out, ",output_%zu", i);
+        if (p->amounts)
+            put_cell(out, p->amounts->items[i]);
+        else
+            fprintf(out, ",output_%zu", i);
     for (size_t row = 0; row < p->data->count; row++) {
         fprintf(out, "\n%zu", source_row(p->data, row));
         if (p->data->files)
@@ -144,6 +148,7 @@ tempr_status predict(tempr_context *ctx, const tempr_model *model, const tempr_d
     predictions p = {data, .rule = decision_rule_of(model), .raw = ctx->options->raw};
     tempr_data fitted;
     engine *e;
+    p.amounts = model->task == TASK_REGRESSION ? &model->classes : NULL;
     p.is_unsigned = p.raw && output->is_unsigned;
     if (path && !has_suffix(path, ".npy") && !has_suffix(path, ".csv"))
         return FAIL(ctx, TEMPR_BAD_OPTION, "'%s' must end in .npy or .csv", path);

@@ -112,14 +112,8 @@ static void choose_category(const region *r, one_hot_group g, const float *point
 
 static void unwarp(const region *r, bool rounds, float *raw) {
     const threat *t = r->threat;
-    for (size_t i = 0; t->any_logged && i < r->size; i++) {
-        if (raw[i] == r->base[i]) {
-            raw[i] = r->origin[i];
-            continue;
-        }
-        const float value = t->logged[i] ? exact_signed_exp(raw[i]) : raw[i];
-        raw[i] = CLAMP(rounds && t->whole[i] ? rintf(value) : value, r->least[i], r->most[i]);
-    }
+    if (t->any_logged)
+        r->kernels->unwarp(&(warping){{r->size, r->least, r->most}, {r->size, r->under, r->over}, r->origin, r->base, t->logged, rounds ? t->whole : NULL}, raw);
 }
 
 static placement placement_of(const region *r, bool rounds) {

@@ -57,15 +57,18 @@ static bool is_bounded(const threat *t, size_t i) {
     return t->low[i] > -FLT_MAX && t->high[i] < FLT_MAX;
 }
 
-static void limit_to_type(threat *t) {
+/* A flag or a category is clipped in any case. */
+static void limit_to_type(threat *t, bool clips) {
     const tempr_type type = t->feed->data->type;
     /* The largest int32 would round up, out of its type. */
     const double highest = type == TEMPR_INT32 ? INT32_MAX - 127 : type_highest(type);
     t->has_range = true;
     for (size_t i = 0; i < t->feed->size; i++) {
-        t->floor[i] = (float)fmax(t->whole[i] ? ceilf(t->low[i]) : t->low[i], type_lowest(type));
-        t->ceiling[i] = (float)fmin(t->whole[i] ? floorf(t->high[i]) : t->high[i], highest);
-        t->has_range &= is_bounded(t, i);
+        const bool is_free = !clips && !(t->whole[i] && t->high[i] - t->low[i] <= 1);
+        const float low = is_free ? -FLT_MAX : t->low[i], high = is_free ? FLT_MAX : t->high[i];
+        t->floor[i] = (float)fmax(t->whole[i] ? ceilf(low) : low, type_lowest(type));
+        t->ceiling[i] = (float)fmin(t->whole[i] ? floorf(high) : high, highest);
+t->has_range &= is_bounded(t, i);
     }
 }
 
@@ -99,8 +102,8 @@ tempr_status threat_in_range(tempr_context *ctx, const feed *f, bounds range, do
                              threat *t) {
     TRY(start_threat(ctx, f, t));
     set_range(t, range.low, range.high);
-    limit_to_type(t);
-    t->budget = budget;
+    limit_to_type(t, true);
+t->budget = budget;
     for (size_t i = 0; i < f->size; i++)
         t->radius[i] = (float)(budget * ((double)range.high - range.low));
     threat_finish(t);
@@ -111,7 +114,7 @@ tempr_status threat_without_budget(tempr_context *ctx, const feed *f, threat *t)
     TRY(start_threat(ctx, f, t));
     settle_range(ctx, t);
     TRY(constrain_columns(ctx, t));
-    limit_to_type(t);
+    limit_to_type(t, !ctx->options->no_clip);
     threat_finish(t);
     return TEMPR_OK;
 }

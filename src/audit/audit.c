@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "attack/campaign.h"
 #include "base/file.h"
 #include "formats/model_file.h"
 #include "infer/describe.h"
@@ -26,7 +27,8 @@ typedef struct {
     bool selected[CHECK_COUNT];
     bool asked[CHECK_COUNT]; /* by name, or through one of its options */
     model_audit first, second;
-    tempr_model *other, *surrogate;
+    const tempr_model *other;
+    tempr_model *against, *surrogate; /* that the options name */
 } whole_audit;
 
 /* An option that no running check reads would be ignored without a word. */
@@ -55,7 +57,7 @@ static tempr_status note_options(tempr_context *ctx, whole_audit *a) {
 static tempr_status list_fields(tempr_context *ctx, const check *c, text_list *fields) {
     const size_t first = fields->count;
     TRY(text_list_split(&ctx->scratch, fields, c->fields));
-    if (ctx->options->against)
+    if (ctx->options->against || ctx->options->remedy)
         TRY(text_list_split(&ctx->scratch, fields, COMPARISON_FIELDS));
     for (size_t i = first; i < fields->count; i++)
         ALLOCATE(fields->items[i], arena_printf(&ctx->scratch, "%s.%s", c->name, fields->items[i]));
@@ -87,7 +89,7 @@ static tempr_status select_checks(tempr_context *ctx, whole_audit *a) {
 /* An earlier audit's file would pass for part of this report. */
 static tempr_status remove_stale(tempr_context *ctx, const char *directory, const char *name) {
     const char *path;
-    if (!name)
+    if (!name || !directory)
         return TEMPR_OK;
     ALLOCATE(path, arena_printf(&ctx->scratch, "%s/%s", directory, name));
     return remove(path) == 0 || errno == ENOENT || errno == ENOTDIR
@@ -114,7 +116,8 @@ static tempr_status prepare_checks(tempr_context *ctx, const whole_audit *a, mod
 static tempr_status run_checks(tempr_context *ctx, const whole_audit *a, model_audit *m) {
     tempr_result *r = m->run.result;
     json_t *all = result_set(r, r->root, "checks", json_object());
-    TRY(make_directories(ctx, m->run.directory));
+    if (m->run.directory)
+        TRY(make_directories(ctx, m->run.directory));
     for (size_t c = 0; c < CHECK_COUNT; c++) {
         json_t *fields = a->selected[c] ? result_set(r, all, checks[c]->name, json_object()) : NULL;
         if (m->skipped[c] || !a->selected[c])
@@ -183,10 +186,10 @@ static tempr_status describe_run(tempr_context *ctx, const audit_run *run, const
 }
 
 static tempr_status write_view(tempr_context *ctx, const audit_run *run, const char *name,
-                               tempr_view view) {
+                               tempr_view as) {
     const char *text;
     TRY(result_status(run->result));
-    ALLOCATE(text, arena_adopt(&ctx->scratch, tempr_result_render(run->result, view)));
+    ALLOCATE(text, arena_adopt(&ctx->scratch, tempr_result_render(run->result, as)));
     return file_write_in(ctx, run->directory, name, write_bytes,
                          &(byte_span){(const uint8_t *)text, strlen(text)});
 }
@@ -227,7 +230,8 @@ static tempr_status remove_second_report(tempr_context *ctx, const char *folder)
 
 static tempr_status open_models(tempr_context *ctx, const tempr_model *model,
                                 const tempr_data *data, whole_audit *a) {
-    TRY_AT(ctx, load_model(ctx, ctx->options->against, &a->other), "--against");
+    TRY_AT(ctx, load_model(ctx, ctx->options->against, &a->against), "--against");
+    a->other = a->against ? a->against : a->other;
     TRY_AT(ctx, load_model(ctx, ctx->options->transfer, &a->surrogate), "--transfer");
     const bool shared = !model->takes_raw || (a->other && !a->other->takes_raw) ||
                         (a->surrogate && !a->surrogate->takes_raw);
@@ -260,7 +264,11 @@ static tempr_status run_audit(tempr_context *ctx, const tempr_model *model, cons
     if (a->other) {
         TRY(run_checks(ctx, a, &a->second));
         TRY(write_report(ctx, &a->second.run, command));
-        report_comparison(run, &a->second.run, all);
+        result_set(r, r->root, "against",
+                   json_pack("{sO sO}", "model",
+                             json_object_get(a->second.run.result->root, "model"), "checks",
+                             json_object_get(a->second.run.result->root, "checks")));
+        report_comparison(run, &a->second.run, r, all);
     } else {
         TRY(remove_second_report(ctx, a->second.run.directory));
     }
@@ -275,7 +283,37 @@ tempr_status audit(tempr_context *ctx, const tempr_model *model, const tempr_dat
     whole_audit a = {.first = {{directory, r}}};
     const tempr_status status = run_audit(ctx, model, data, &a);
     tempr_result_free(a.second.run.result);
-    tempr_model_free(a.other);
+    tempr_model_free(a.against);
     tempr_model_free(a.surrogate);
+    return status;
+}
+
+tempr_status audit_check_options(tempr_context *ctx) {
+    TRY(select_checks(ctx, &(whole_audit){0}));
+    return plan_from_options(ctx, &(attack_plan){0});
+}
+
+static tempr_status run_pair(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
+                             whole_audit *a, tempr_result *r) {
+    TRY(select_checks(ctx, a));
+    TRY(result_create("audit", &a->first.run.result));
+    TRY(open_models(ctx, model, data, a));
+    TRY(run_checks(ctx, a, &a->first));
+    TRY(run_checks(ctx, a, &a->second));
+    json_t *after = json_object_get(a->first.run.result->root, "checks");
+    result_merge(r, r->root,
+                 json_pack("{sO sO}", "before",
+                           json_object_get(a->second.run.result->root, "checks"), "after", after));
+    report_comparison(&a->first.run, &a->second.run, r, after);
+    return requirements_apply(ctx, r, after);
+}
+
+tempr_status audit_before_and_after(tempr_context *ctx, const tempr_model *before,
+                                    const tempr_model *after, const tempr_data *data,
+                                    tempr_result *r) {
+    whole_audit a = {.other = before};
+    const tempr_status status = run_pair(ctx, after, data, &a, r);
+    tempr_result_free(a.first.run.result);
+    tempr_result_free(a.second.run.result);
     return status;
 }

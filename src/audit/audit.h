@@ -8,6 +8,14 @@
 tempr_status audit(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
                    const char *directory, tempr_result *r);
 
+/* The checks that the options name, on two models in memory. It writes no files, and sets "before"
+ * and "after" to each one's checks. */
+tempr_status audit_before_and_after(tempr_context *ctx, const tempr_model *before,
+                                    const tempr_model *after, const tempr_data *data,
+                                    tempr_result *r);
+/* What that would refuse before looking at a model. */
+tempr_status audit_check_options(tempr_context *ctx);
+
 /* How each row fared in a check, for comparing two models. A check's first is its headline. */
 typedef struct {
     const char *check, *name;
@@ -19,7 +27,7 @@ typedef struct {
 
 /* One model on the data. */
 typedef struct {
-    const char *directory;
+    const char *directory; /* NULL when no file is written */
     tempr_result *result;
     evaluation clean; /* unless the goal is a class, only the feed and engine are set */
     goal goal;
@@ -65,7 +73,8 @@ json_t *rate_text(size_t hits, size_t trials);
 json_t *interval_text(size_t hits, size_t trials);
 
 /* compare.c: adds "against" to each check's fields in `checks`. */
-void report_comparison(const audit_run *first, const audit_run *second, json_t *checks);
+void report_comparison(const audit_run *first, const audit_run *second, tempr_result *r,
+                       json_t *checks);
 
 /* gallery.c: pictures of `row` as it is, as `examples` has it, and of the change. */
 tempr_status example_pictures(tempr_context *ctx, const tempr_data *data,

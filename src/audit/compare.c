@@ -13,6 +13,7 @@
 typedef struct {
     const audit_run *runs[2];
     const char *names[2];
+    tempr_result *result;
     json_t *summary, *partings;
 } comparison;
 
@@ -41,7 +42,7 @@ static json_t *fate_text(const audit_run *run, const verdict *v, size_t row) {
 
 /* Rows that only one model gets right, and clean rows that both get wrong in different ways. */
 static void list_partings(comparison *c, const verdict *const pair[2], json_t *fields) {
-    tempr_result *r = c->runs[0]->result;
+    tempr_result *r = c->result;
     const text_list *names[2] = {&c->runs[0]->clean.classes.names,
                                  &c->runs[1]->clean.classes.names};
     const bool by_class = names[0]->count && pair[0]->answers == c->runs[0]->answers;
@@ -60,7 +61,8 @@ static void list_partings(comparison *c, const verdict *const pair[2], json_t *f
             continue;
         const json_int_t number = (json_int_t)source_row(c->runs[0]->clean.feed.data, row);
         result_append(r, lists[gap > 0 ? 0 : gap < 0 ? 1 : 2], json_integer(number));
-        if (shown++ < (pair[0]->answers ? MOST_PARTINGS_SHOWN : MOST_PARTINGS_SHOWN / 8))
+        if (c->partings &&
+            shown++ < (pair[0]->answers ? MOST_PARTINGS_SHOWN : MOST_PARTINGS_SHOWN / 8))
             result_append(r, c->partings,
                           json_pack("[sIoo]", pair[0]->name, number,
                                     fate_text(c->runs[0], pair[0], row),
@@ -70,7 +72,7 @@ static void list_partings(comparison *c, const verdict *const pair[2], json_t *f
 
 static void compare_verdicts(comparison *c, const verdict *const pair[2], bool is_headline,
                              json_t *fields) {
-    tempr_result *r = c->runs[0]->result;
+    tempr_result *r = c->result;
     const double count = (double)pair[0]->count;
     double sums[2] = {0}, squares = 0;
     for (size_t i = 0; i < pair[0]->count; i++) {
@@ -102,23 +104,25 @@ static void compare_verdicts(comparison *c, const verdict *const pair[2], bool i
                        c->names[1], 100 * difference, 100 * range.low, 100 * range.high);
 }
 
-void report_comparison(const audit_run *first, const audit_run *second, json_t *checks) {
+void report_comparison(const audit_run *first, const audit_run *second, tempr_result *r,
+                       json_t *checks) {
     const char *paths[] = {first->clean.feed.model->path, second->clean.feed.model->path};
-    tempr_result *r = first->result;
-    comparison c = {{first, second}, {paths[0] ? paths[0] : "this model", paths[1]}};
+    comparison c = {{first, second},
+                    {paths[0] ? paths[0] : "this model", paths[1] ? paths[1] : "the other"},
+                    r};
     if (strcmp(base_name(c.names[0]), base_name(c.names[1])) != 0)
         c.names[0] = base_name(c.names[0]), c.names[1] = base_name(c.names[1]);
-    result_set(r, r->root, "against",
-               json_pack("{sO sO}", "model", json_object_get(second->result->root, "model"),
-                         "checks", json_object_get(second->result->root, "checks")));
     c.summary = result_table(
-        r, "Side by side", "Accuracy on the same rows. against/report.html is the second's report.",
+        r, "Side by side",
+        first->directory ? "Accuracy on the same rows. against/report.html is the second's report."
+                         : "Accuracy on the same rows. The audit command gives the whole report.",
         json_pack("[sooss]", "Check", json_text(c.names[0]), json_text(c.names[1]), "Difference",
                   "Paired 95% interval"));
-    c.partings = result_table(
-        r, "Samples on which the models part",
-        "The first of each check. report.json lists them all.",
-        json_pack("[ssoo]", "Check", "Row", json_text(c.names[0]), json_text(c.names[1])));
+    if (first->directory)
+        c.partings = result_table(
+            r, "Samples on which the models part",
+            "The first of each check. report.json lists them all.",
+            json_pack("[ssoo]", "Check", "Row", json_text(c.names[0]), json_text(c.names[1])));
     for (size_t i = 0; i < MIN(first->verdict_count, second->verdict_count); i++) {
         const verdict *const pair[] = {&first->verdicts[i], &second->verdicts[i]};
         json_t *own = json_object_get(checks, pair[0]->check);
@@ -127,8 +131,9 @@ void report_comparison(const audit_run *first, const audit_run *second, json_t *
                          result_set(r, headline ? headline : own,
                                     headline ? pair[0]->name : "against", json_object()));
     }
-    if (json_is_true(result_field(second->result->root, "checks.evasion.masking.suspected")))
-        result_finding(r, FINDING_BAD,
-                       "%s shows signs of masked gradients, so its score may flatter it.",
-                       c.names[1]);
+    for (int i = first->result == r; i < 2; i++)
+        if (json_is_true(result_field(c.runs[i]->result->root, "checks.evasion.masking.suspected")))
+            result_finding(r, FINDING_BAD,
+                           "%s shows signs of masked gradients, so its score may flatter it.",
+                           c.names[i]);
 }

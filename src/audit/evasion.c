@@ -140,7 +140,8 @@ static tempr_status run_evasion(tempr_context *ctx, audit_run *run, void *state,
     v->examples = *run->clean.feed.data;
     v->examples.samples = c->examples;
     TRY(replay(ctx, run, v));
-    TRY(save_examples(ctx, run, v));
+    if (run->directory)
+        TRY(save_examples(ctx, run, v));
     if (v->level_count)
         TRY(check_masking(ctx, run, v, fields, &masked));
     TRY(add_evasion_verdict(ctx, run, v));

@@ -57,13 +57,6 @@ static tempr_status choose_rows(tempr_context *ctx, audit_run *run) {
     return TEMPR_OK;
 }
 
-static void take_outputs(void *values, chunk c) {
-    const tensor *out = graph_output(c.space->engine->graph);
-    for (size_t i = 0, size = tensor_size(out); i < c.samples * size; i++)
-        ((float *)values)[c.first * size + i] =
-            real_value(out->format, workspace_output(c.space), i);
-}
-
 static tempr_status copy_truth(tempr_context *ctx, const audit_run *run, const tempr_data *file,
                                float *values) {
     const tempr_data *data = run->clean.feed.data;
@@ -92,36 +85,25 @@ static tempr_status read_truth(tempr_context *ctx, const audit_run *run, float *
     return status;
 }
 
-static tempr_status copy_amounts(tempr_context *ctx, const tempr_data *data, float *values) {
-    for (size_t row = 0; row < data->count; row++)
-        if (!isfinite(values[row] = data->amounts[source_row(data, row)]))
-            return FAIL(ctx, TEMPR_BAD_DATA, "row %lld, counting from 0, has no true value",
-                        (long long)source_row(data, row));
-    return TEMPR_OK;
-}
-
 static tempr_status find_true_values(tempr_context *ctx, audit_run *run) {
-    const tempr_data *data = run->clean.feed.data;
-    float *values;
-    NEW(&ctx->scratch, values, data->count * run->goal.rule.outputs);
-    run->goal.values = values;
-    if (ctx->options->truth)
-        return read_truth(ctx, run, values);
-    if (data->amounts && run->goal.rule.outputs == 1)
-        return copy_amounts(ctx, data, values);
-    run->own_truth = !data->labels.values || !data->labels.numeric || run->goal.rule.outputs > 1;
-    if (run->own_truth && ctx->options->label && strcasecmp(ctx->options->label, "none") != 0 &&
-        !ctx->options->only)
+    const tempr_options *o = ctx->options;
+    tempr_data data = *run->clean.feed.data;
+    const size_t outputs = run->goal.rule.outputs;
+    if (o->truth) {
+        NEW(&ctx->scratch, data.targets, data.count * outputs);
+        run->goal.values = data.targets;
+        return read_truth(ctx, run, data.targets);
+    }
+    if (data.labels.numeric && outputs == 1)
+        TRY(labels_as_targets(ctx, &data));
+    run->own_truth = data.target_names.count != outputs;
+    if (run->own_truth && o->label && strcasecmp(o->label, "none") != 0 && !o->only)
         return FAIL(ctx, TEMPR_BAD_OPTION,
                     "--label gives true values only as numbers, for a model with one output; give "
                     "them with --truth");
     if (run->own_truth)
-        return feed_run(ctx, &run->clean.feed, run->clean.engine, NULL, take_outputs, values);
-    for (size_t row = 0; row < data->count; row++) {
-        double value = 0;
-        parse_number(data->labels.names.items[data->labels.values[row]], &value);
-        values[row] = (float)value;
-    }
+        TRY(predict_values(ctx, &run->clean.feed, run->clean.engine, &data.targets));
+    run->goal.values = data.targets;
     return TEMPR_OK;
 }
 

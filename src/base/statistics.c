@@ -1,6 +1,7 @@
 #include "base/statistics.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 interval share_interval(double share, double trials) {
     const double z = Z_95, n = trials;
@@ -49,4 +50,13 @@ double paired_margin(const double *a, const double *b, size_t count) {
     }
     /* The error if there were no difference: for hits and misses, this is McNemar's test. */
     return squares > 0 ? sum / sqrt(squares) : 0;
+}
+
+static int by_falling_value(const void *left, const void *right) {
+    const float a = *(const float *)left, b = *(const float *)right;
+    return (a < b) - (a > b);
+}
+
+void sort_falling(float *values, size_t count) {
+    qsort(values, count, sizeof *values, by_falling_value);
 }

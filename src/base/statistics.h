@@ -24,6 +24,8 @@ double moments_variance(moments m);
 /* Student's, at 95%. */
 interval mean_interval(moments m);
 
+void sort_falling(float *values, size_t count);
+
 /* Whether one count of successes beats another, on the same trials, by far more than chance. */
 bool clearly_better(size_t hits, size_t other_hits, size_t trials);
 

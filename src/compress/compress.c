@@ -3,28 +3,20 @@
 #include "graph/passes.h"
 #include "infer/describe.h"
 #include "infer/fit.h"
+#include "infer/metrics.h"
+#include "quantize/quantize.h"
 
-#define CALIBRATION_ROWS 1000
 #define NOTABLE_LOSS 0.01
 
-/* Keeps what the options said about the data, so that later commands need not repeat it. */
 static tempr_status store_notes(tempr_context *ctx, const tempr_model *model, const feed *f,
                                 tempr_model *to) {
-    const tempr_options *o = ctx->options;
-    tempr_model notes = *model;
     class_map classes;
-    TRY(check_range_option(ctx));
+    TRY(model_notes_as_fed(ctx, f ? f : &(feed){model, .scaling = model->scaling}, to));
+    if (model->task == TASK_REGRESSION)
+        return TEMPR_OK;
     TRY(map_classes(ctx, model, &(tempr_data){0}, &classes));
-    if (f && !f->quantized)
-        notes.scaling = f->scaling;
-
-    if (classes.from_model)
-        notes.classes = classes.names;
-    if (o->range.count) {
-        notes.low = (number_list){o->range.items, 1};
-        notes.high = (number_list){o->range.items + 1, 1};
-    }
-    return model_copy_notes(to, &notes);
+    return classes.from_model ? text_list_copy(&to->memory, &to->classes, &classes.names)
+                              : TEMPR_OK;
 }
 
 static tempr_status compare_sizes(tempr_context *ctx, const tempr_model *models[2], tempr_result *r,
@@ -64,6 +56,19 @@ static tempr_status compare_scores(tempr_context *ctx, const evaluation *before,
     return TEMPR_OK;
 }
 
+static tempr_status compare_errors(tempr_context *ctx, const feed *f, const tempr_model *compressed,
+                                   const char *rows, tempr_result *r, json_t *sides[2]) {
+    evaluation before, after;
+    json_t *test = result_set(r, r->root, "test", json_object());
+    TRY(evaluate_amounts(ctx, f->model, f->data, &before));
+    TRY(score_model(ctx, compressed, f->data, rows, r, test, &after));
+    const double errors[] = {root_mean_square_error(&before), root_mean_square_error(&after)};
+    for (int i = 0; i < 2; i++)
+        result_set(r, sides[i], "rmse", json_real(errors[i]));
+    result_finding(r, FINDING_NOTE, "Before, that error was %.4g.", errors[0]);
+    return TEMPR_OK;
+}
+
 /* The scaling is settled once, on labelled rows if there are any. */
 static tempr_status open_feeds(tempr_context *ctx, const tempr_model *model,
                                const tempr_data *sample, const tempr_data *test, feed *f,
@@ -75,21 +80,9 @@ static tempr_status open_feeds(tempr_context *ctx, const tempr_model *model,
     return second ? feed_open_as(ctx, lead, second, follower) : TEMPR_OK;
 }
 
-/* A dynamic-range model is quantised from the float one that its weights stand for. */
-static tempr_status quantize_float(tempr_context *ctx, feed f, graph *to) {
-    tempr_model twin = *f.model;
-    bounds *ranges;
-    if (graph_is_hybrid(&twin.graph) || twin.graph.state_count) {
-        twin.graph = (graph){.memory = &ctx->scratch};
-        TRY(graph_copy_frozen(ctx, &twin.graph, &f.model->graph));
-    }
-    f.model = &twin;
-    TRY(calibrate(ctx, &f, &ranges));
-    return quantize_graph(ctx, &f, ranges, to);
-}
-
 tempr_status compress_model(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
                             const tempr_data *test, tempr_model *compressed, tempr_result *r) {
+    const bool amounts = gives_amounts(ctx, model), answers = amounts || is_classifier(model);
     const bool already = graph_is_quantized(&model->graph);
     tempr_data fitted, sample, fitted_test;
     feed f;
@@ -98,8 +91,7 @@ tempr_status compress_model(tempr_context *ctx, const tempr_model *model, const 
     if (!data && !already)
         return FAIL(ctx, TEMPR_BAD_OPTION, "a float model needs DATA, to calibrate its ranges");
     if (data) {
-        TRY(data_for_model(ctx, model, data, is_classifier(model) ? LABELS_IF_ANY : LABELS_IGNORED,
-                           &fitted));
+        TRY(data_for_model(ctx, model, data, answers ? LABELS_IF_ANY : LABELS_IGNORED, &fitted));
         TRY(data_sample(ctx, &fitted, CALIBRATION_ROWS, &sample));
     }
     if (test) {
@@ -113,21 +105,23 @@ tempr_status compress_model(tempr_context *ctx, const tempr_model *model, const 
         f.data = &sample;
         report_assumptions(&f, NULL, r);
     }
-    const bool scored = test || (data && sample.labels.values && is_classifier(model));
+    const bool scored = test || (data && answers &&
+                                 (amounts ? sample.targets != NULL : sample.labels.values != NULL));
     if (scored && !test)
         before.feed = f;
-    if (scored)
+    if (scored && !amounts)
         TRY(evaluate_feed(ctx, &before));
     TRY(store_notes(ctx, model, data ? &f : test ? &before.feed : NULL, compressed));
     if (already) {
         TRY(graph_copy_frozen(ctx, &compressed->graph, &model->graph));
         result_finding(r, FINDING_NOTE, "The model is already int8, so it is kept bit for bit.");
     } else {
-        TRY(quantize_float(ctx, f, &compressed->graph));
+        TRY(quantize_model(ctx, f, &compressed->graph));
         result_set(r, r->root, "calibration_samples", json_integer((json_int_t)sample.count));
     }
     TRY(compare_sizes(ctx, (const tempr_model *[]){model, compressed}, r, sides));
-    return scored ? compare_scores(ctx, &before, compressed,
-                                   test ? "test samples" : "calibration samples", r, sides)
-                  : TEMPR_OK;
+    const char *rows = test ? "test samples" : "calibration samples";
+    return scored && amounts ? compare_errors(ctx, &before.feed, compressed, rows, r, sides)
+           : scored          ? compare_scores(ctx, &before, compressed, rows, r, sides)
+                             : TEMPR_OK;
 }

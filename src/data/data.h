@@ -68,7 +68,6 @@ struct tempr_data {
     const struct table_encoding *encoding;
     const table_inputs *inputs; /* that the rows were encoded as */
     size_t unlabelled;          /* rows left out */
-    float *amounts; /* by source row, when a table's label is a regression's true value */
 };
 
 /* Only a whole table has no list of rows, which would be large beside it. */

@@ -188,6 +188,10 @@ int graph_storage(const graph *g, int value);
 int graph_logits(const graph *g);
 /* The softmax or sigmoid after the logits, or NULL. */
 const node *graph_final_squash(const graph *g);
+bool has_weights(const node *n);
+size_t count_weighted_layers(const graph *g);
+/* NULL if there is none. */
+const node *last_weighted_layer(const graph *g);
 /* Some activation is int8. */
 bool graph_is_quantized(const graph *g);
 bool graph_is_random(const graph *g);

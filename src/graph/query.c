@@ -49,6 +49,24 @@ int graph_logits(const graph *g) {
     return before_conversions(g, squash ? squash->inputs[0] : g->outputs.items[0]);
 }
 
+bool has_weights(const node *n) {
+    return n->op->roles[1] == ROLE_WEIGHT;
+}
+
+size_t count_weighted_layers(const graph *g) {
+    size_t count = 0;
+    for (size_t i = 0; i < g->node_count; i++)
+        count += has_weights(&g->nodes[i]);
+    return count;
+}
+
+const node *last_weighted_layer(const graph *g) {
+    for (size_t i = g->node_count; i-- > 0;)
+        if (has_weights(&g->nodes[i]))
+            return &g->nodes[i];
+    return NULL;
+}
+
 bool graph_is_quantized(const graph *g) {
     for (size_t i = 0; i < g->node_count; i++)
         if (is_int8(output_of(g, &g->nodes[i])))

@@ -145,6 +145,7 @@ tempr_status map_classes(tempr_context *ctx, const tempr_model *model, const tem
     map->by_position |= data->from_pictures && !map->from_model && map->names.count > 10 &&
                         all_whole_numbers(&labels->names);
     map->by_position &= !data->is_perturbed && !ctx->options->classes.count;
+    map->of_label = outputs;
     NEW(&ctx->scratch, map->truth, data->count);
     for (size_t row = 0; row < data->count; row++)
         map->truth[row] = outputs[labels->values[row]];

@@ -21,11 +21,12 @@ bool is_classifier(const tempr_model *model);
 /* classes.c */
 
 typedef struct {
-    text_list names;  /* one for each output; "0", "1"... when nothing names them */
-    bool from_model;  /* the names are the model's or the user's, not the data's */
-    bool assumed;     /* text labels were taken in sorted order */
-    bool by_position; /* labels that are numbers, but name no class, were taken as positions */
-    int32_t *truth;   /* for each sample; NULL without labels */
+    text_list names;   /* one for each output; "0", "1"... when nothing names them */
+    bool from_model;   /* the names are the model's or the user's, not the data's */
+    bool assumed;      /* text labels were taken in sorted order */
+    bool by_position;  /* labels that are numbers, but name no class, were taken as positions */
+    int32_t *of_label; /* for each of the data's labels */
+    int32_t *truth;    /* for each sample; NULL without labels */
 } class_map;
 
 tempr_status map_classes(tempr_context *ctx, const tempr_model *model, const tempr_data *data,

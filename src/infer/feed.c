@@ -126,6 +126,23 @@ tempr_status feed_open_as(tempr_context *ctx, const feed *first, const tempr_dat
     return open_after(ctx, first->model, data, first, f);
 }
 
+tempr_status model_notes_as_fed(tempr_context *ctx, const feed *f, tempr_model *to) {
+    const number_list *range = &ctx->options->range;
+    tempr_model notes = *f->model;
+    TRY(check_range_option(ctx));
+    if (!f->quantized)
+        notes.scaling = f->scaling;
+    /* Pixels that go in as they are: once the weights change, that could not be found out again. */
+    if (f->data && f->data->type == TEMPR_UINT8 && !notes.takes_raw &&
+        !says_something(&notes.scaling))
+        notes.scaling.scale = 1;
+    if (range->count) {
+        notes.low = (number_list){range->items, 1};
+        notes.high = (number_list){range->items + 1, 1};
+    }
+    return model_copy_notes(to, &notes);
+}
+
 float signed_log(float value) {
     return trt_function(TRT_SIGNED_LOG, value);
 }

@@ -34,6 +34,10 @@ tempr_status feed_open_as(tempr_context *ctx, const feed *first, const tempr_dat
 tempr_status feed_open_scaled(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
                               input_scaling scaling, feed *f);
 
+/* Copies the notes of the feed's model with its scaling and any --range, so that later commands
+ * need not be told. */
+tempr_status model_notes_as_fed(tempr_context *ctx, const feed *f, tempr_model *to);
+
 /* `spare` has room for 2 * size floats. `raw` values are in the model's layout. */
 void feed_raw(const feed *f, size_t row, float *raw, float *spare);
 void feed_encode(const feed *f, const float *raw, void *input, float *spare);

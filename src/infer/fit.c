@@ -125,7 +125,8 @@ tempr_status data_for_model(tempr_context *ctx, const tempr_model *model, const 
     TRY((data->table ? table_for_model : arrays_for_model)(ctx, model, data, need, fitted));
     if (need == LABELS_IGNORED)
         return TEMPR_OK;
-    if (gives_amounts(ctx, model) && fitted->targets && fitted->target_names.count != outputs)
+    if (gives_amounts(ctx, model) && !ctx->options->new_head && fitted->targets &&
+        fitted->target_names.count != outputs)
         return FAIL(ctx, TEMPR_BAD_DATA,
                     "the model gives %zu values, but the data's targets are %s", outputs,
                     text_list_join(&ctx->scratch, &fitted->target_names, MOST_NAMES_SHOWN));

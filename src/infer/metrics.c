@@ -177,8 +177,33 @@ tempr_status report_metrics(tempr_context *ctx, const evaluation *e, const char 
     return report_odds(ctx, &s, c.present, fields);
 }
 
+/* Without labels, a detector can only say how often it alarms. */
+static tempr_status count_alarms(tempr_context *ctx, const tempr_model *model,
+                                 const tempr_data *data, const char *rows, tempr_result *r,
+                                 json_t *fields, evaluation *e) {
+    size_t alarms = 0;
+    *e = (evaluation){0};
+    TRY(feed_open(ctx, model, data, &e->feed));
+    TRY(engine_create(ctx, &ctx->scratch, &model->graph, ENGINE_INFER, &e->engine));
+    TRY(predict_classes(ctx, &e->feed, e->engine, &e->predicted));
+    for (size_t row = 0; row < data->count; row++)
+        alarms += (size_t)e->predicted[row];
+    const figure rate = rate_figure(alarms, data->count);
+    result_merge(r, fields,
+                 json_pack("{sI sf s[ff]}", "samples", (json_int_t)data->count, "alarm_rate",
+                           rate.value, "alarm_rate_interval", rate.range.low, rate.range.high));
+    result_finding(r, FINDING_NOTE,
+                   "%.2f%% of %s %s alarm (95%% interval %.1f%% to %.1f%%). They have no labels, "
+                   "so what it detects was not measured.",
+                   100 * rate.value, with_commas(data->count).text, rows, 100 * rate.range.low,
+                   100 * rate.range.high);
+    return TEMPR_OK;
+}
+
 tempr_status score_model(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
                          const char *rows, tempr_result *r, json_t *fields, evaluation *e) {
+    if (model->task == TASK_ANOMALY && !data->labels.values)
+        return count_alarms(ctx, model, data, rows, r, fields, e);
     if (!gives_amounts(ctx, model)) {
         TRY(evaluate(ctx, model, data, e));
         return report_metrics(ctx, e, rows, r, fields);

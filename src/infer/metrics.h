@@ -10,7 +10,7 @@
 
 #define METRIC_FIELDS                                                                         \
     "precision,recall,f1,mcc,roc_auc,pr_auc,calibration_error,brier,log_loss,detection_rate," \
-    "false_alarm_rate,at_false_alarms.detection_rate"
+    "false_alarm_rate,alarm_rate,at_false_alarms.detection_rate"
 #define REGRESSION_FIELDS "samples,rmse,mae,r2,baseline_rmse"
 
 typedef struct {
@@ -55,6 +55,9 @@ tempr_status measure_confusion(tempr_context *ctx, const evaluation *e, int32_t 
 /* The log-odds of each class, by row. Those of an anomaly model are only its score. */
 tempr_status class_odds(tempr_context *ctx, const evaluation *e, float **odds);
 
+/* The negative logarithm of the chance that these odds give. */
+double surprise(float odds);
+
 typedef struct {
     figure error, brier, log_loss;
 } calibration;
@@ -69,7 +72,6 @@ typedef struct {
     size_t positive_count, negative_count;
 } ranking;
 
-void sort_falling(float *scores, size_t count);
 /* One class against the rest, or if `inverted` the rest against it. `room` has a float for each
  * row. */
 ranking rank_class(const evaluation *e, const float *odds, int32_t index, bool inverted,
@@ -85,6 +87,8 @@ figure detection_at(const ranking *k, double false_alarms);
 /* For data that has been through data_for_model(). */
 tempr_status evaluate_amounts(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
                               evaluation *e);
+/* Over all outputs. */
+double root_mean_square_error(const evaluation *e);
 /* Sets REGRESSION_FIELDS, and "outputs" with the same for each. */
 void report_regression(const evaluation *e, const char *rows, tempr_result *r, json_t *fields);
 

@@ -61,6 +61,10 @@ static double chance_of(float odds) {
     return 1 / (1 + exp(-(double)odds));
 }
 
+double surprise(float odds) {
+    return fmax(-odds, 0) + log1p(exp(-fabs((double)odds)));
+}
+
 static figure mean_figure(moments m) {
     const interval range = mean_interval(m);
     return (figure){m.mean, {fmax(range.low, 0), range.high}};
@@ -81,7 +85,7 @@ calibration measure_calibration(const evaluation *e, const float *odds) {
             squares += pow(chance_of(odds[c]) - (c == truth), 2);
         gaps[bin] += gap, variances[bin] += gap * gap;
         moments_add(&brier, classes == 2 ? squares / 2 : squares);
-        moments_add(&loss, fmax(-odds[truth], 0) + log1p(exp(-fabs((double)odds[truth]))));
+        moments_add(&loss, surprise(odds[truth]));
     }
     for (size_t bin = 0; bin < CONFIDENCE_BINS; bin++) {
         error += fabs(gaps[bin]) / (double)count;

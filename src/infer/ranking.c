@@ -1,16 +1,5 @@
 /* How well a score sets one kind of row above another, whatever the threshold. */
-#include <stdlib.h>
-
 #include "infer/metrics.h"
-
-static int by_falling_value(const void *left, const void *right) {
-    const float a = *(const float *)left, b = *(const float *)right;
-    return (a < b) - (a > b);
-}
-
-void sort_falling(float *scores, size_t count) {
-    qsort(scores, count, sizeof *scores, by_falling_value);
-}
 
 ranking rank_class(const evaluation *e, const float *odds, int32_t index, bool inverted,
                    float *room) {

@@ -1,6 +1,4 @@
 /* A model whose outputs are amounts, against the amounts in the data. */
-#include <float.h>
-
 #include "infer/metrics.h"
 
 typedef struct {
@@ -53,6 +51,14 @@ static errors measure_output(const evaluation *e, size_t output) {
                     share.high < 1};
 }
 
+double root_mean_square_error(const evaluation *e) {
+    const size_t count = e->feed.data->count * e->feed.data->target_names.count;
+    double squares = 0;
+    for (size_t i = 0; i < count; i++)
+        squares += pow((double)e->outputs[i] - e->feed.data->targets[i], 2);
+    return sqrt(squares / (double)count);
+}
+
 static json_t *figure_text(figure f) {
     return json_format("%.4g (%.4g to %.4g)", f.value, f.range.low, f.range.high);
 }
@@ -60,7 +66,8 @@ static json_t *figure_text(figure f) {
 void report_regression(const evaluation *e, const char *rows, tempr_result *r, json_t *fields) {
     const tempr_data *data = e->feed.data;
     const double width = (double)data->target_names.count;
-    double squares = 0, sizes = 0, r2 = 0, baseline = 0;
+    const double rmse = root_mean_square_error(e);
+    double sizes = 0, r2 = 0, baseline = 0;
     bool all_better = true;
     json_t *outputs = result_set(r, fields, "outputs", json_array());
     json_t *table = result_table(
@@ -69,7 +76,7 @@ void report_regression(const evaluation *e, const char *rows, tempr_result *r, j
     for (size_t i = 0; i < data->target_names.count; i++) {
         const char *name = data->target_names.items[i];
         const errors m = measure_output(e, i);
-        squares += pow(m.rmse.value, 2) / width, baseline += pow(m.baseline, 2) / width;
+        baseline += pow(m.baseline, 2) / width;
         sizes += m.mae.value / width, r2 += m.r2.value / width;
         all_better &= m.beats_constant;
         result_append(r, outputs,
@@ -89,11 +96,11 @@ void report_regression(const evaluation *e, const char *rows, tempr_result *r, j
                            name);
     }
     result_merge(r, fields,
-                 json_pack("{sI sf sf sf sf sb}", "samples", (json_int_t)data->count, "rmse",
-                           sqrt(squares), "mae", sizes, "r2", r2, "baseline_rmse", sqrt(baseline),
+                 json_pack("{sI sf sf sf sf sb}", "samples", (json_int_t)data->count, "rmse", rmse,
+                           "mae", sizes, "r2", r2, "baseline_rmse", sqrt(baseline),
                            "beats_constant", all_better));
     result_finding(
         r, all_better ? FINDING_GOOD : FINDING_WARNING,
         "On %s %s the root-mean-square error is %.4g, where always giving the mean makes it %.4g.",
-        with_commas(data->count).text, rows, sqrt(squares), sqrt(baseline));
+        with_commas(data->count).text, rows, rmse, sqrt(baseline));
 }

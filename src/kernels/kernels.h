@@ -79,6 +79,13 @@ typedef struct {
     const float *origin, *unit, *per_unit, *whole;
 } placement;
 
+/* Raw values, and the same as an attack measures them: as signed logarithms where `logged` is not
+ * 0. They are rounded where the optional `whole` is not 0. */
+typedef struct {
+    box raw, warped;
+    const float *origin, *base, *logged, *whole;
+} warping;
+
 /* A sum in two parts: from the values that a box stops, and from the others. */
 typedef struct {
     float stopped, free;
@@ -113,6 +120,8 @@ typedef struct {
 // clang-format off
 #define EACH_KERNEL(X) \
     X(multiply, (const product *p)) \
+    /* The same, faster where A has many zeros. A is one matrix, or the transpose of one. */ \
+    X(multiply_sparse, (const product *p)) \
     /* A[i][k] is a row of values, and column j uses the j-th: depthwise convolution. */ \
     X(multiply_lanewise, (const product *p)) \
     /* Each element of A and B is a word of small integers, and C is int32. */ \
@@ -150,6 +159,8 @@ typedef struct {
     X(signed_step, (float *point, const float *gradient, float length, box inside)) \
     /* Places scale * point, and adds up the squares of the moves made, in units. */ \
     X(place, (const placement *p, const float *point, float scale, float *values, float *squares)) \
+    /* In place. The origin and the corners come back exactly. */ \
+    X(unwarp, (const warping *w, float *values)) \
     X(dot, (const float *a, const float *b, size_t count, float *sum)) \
     X(largest_size, (const float *values, size_t count, float *largest)) \
     /* The squares of scale * point, clamped to the box. */ \

@@ -159,3 +159,31 @@ void KERNEL(update_sums)(const input_change *c, void *sums) {
     else
         update_sums(c, false, sums);
 }
+
+INLINE vf vf_choose(vi condition, vf yes, vf no) {
+    return (vf)vi_select(condition, (vi)yes, (vi)no);
+}
+
+/* e^x - 1, for x >= 0. Near zero the subtraction would lose its digits. */
+INLINE vf vf_expm1(vf x) {
+    vf small, large;
+    for (int lane = 0; lane < LANES; lane++) {
+        small[lane] = trt_expm1_small(x[lane]);
+        large[lane] = trt_exp_negative(-x[lane]);
+    }
+    return vf_choose(x < 0.25f, small, 1 / large - 1);
+}
+
+void KERNEL(unwarp)(const warping *w, float *values) {
+    for (size_t i = 0, count = w->raw.count; i < count; i += LANES) {
+        const vf x = LOAD(values), low = LOAD(w->raw.low), high = LOAD(w->raw.high);
+        vf size = vf_choose(LOAD(w->logged) != 0, vf_expm1(vf_size(x)), vf_size(x));
+        if (w->whole)
+            size =
+                vf_choose((LOAD(w->whole) != 0) & (size < 0x1p23f), size + 0x1p23f - 0x1p23f, size);
+        vf value = vf_min(high, vf_max(low, vf_choose(x < 0, -size, size)));
+        value = vf_choose(x <= LOAD(w->warped.low), low,
+                          vf_choose(x >= LOAD(w->warped.high), high, value));
+        vf_store_upto(values + i, vf_choose(x == LOAD(w->base), LOAD(w->origin), value), count - i);
+    }
+}

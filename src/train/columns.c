@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/parallel.h"
+#include "base/statistics.h"
 #include "infer/describe.h"
 #include "train/front.h"
 
@@ -21,10 +22,12 @@ typedef struct {
 typedef struct {
     tempr_context *ctx;
     const tempr_data *view;
-    row_list rows;
+    const row_set *rows;
     tempr_model *model;
-    extent *extents; /* for each worker and column, and at last for each column */
-    float *values;   /* a sample of one column */
+    extent *extents;              /* for each worker and column, and at last for each column */
+    float *values;                /* a sample of one column */
+    size_t *sample, sample_count; /* of the rows, at random */
+    row_walk walk;                /* goes on from the sample */
     uint32_t *columns;
     text_list coarse; /* columns whose variation float32 cannot hold */
 } fitting;
@@ -37,8 +40,11 @@ static void measure_task(void *job, size_t task, int worker) {
     const fitting *f = job;
     const table *t = f->view->table;
     extent *extents = f->extents + worker * t->width;
-    for (size_t i = task * ROWS_PER_TASK; i < MIN((task + 1) * ROWS_PER_TASK, f->rows.count); i++) {
-        const cell *cells = cells_of(f->view, f->rows.items[i]);
+    for (size_t i = task * ROWS_PER_TASK; i < MIN((task + 1) * ROWS_PER_TASK, f->rows->limit);
+         i++) {
+        if (!row_set_has(f->rows, i))
+            continue;
+        const cell *cells = cells_of(f->view, i);
         for (size_t c = 0; c < t->width; c++) {
             const float value = cell_value(t, cells[c]);
             if (isfinite(value))
@@ -50,7 +56,7 @@ static void measure_task(void *job, size_t task, int worker) {
 }
 
 static tempr_status measure_extents(fitting *f) {
-    const size_t width = f->view->table->width, tasks = DIVIDE_UP(f->rows.count, ROWS_PER_TASK);
+    const size_t width = f->view->table->width, tasks = DIVIDE_UP(f->rows->limit, ROWS_PER_TASK);
     const size_t workers = MIN((size_t)parallel_workers(f->ctx), tasks);
     NEW(&f->ctx->scratch, f->extents, workers * width);
     for (size_t i = 0; i < workers * width; i++)
@@ -82,8 +88,8 @@ static tempr_status add_categories(fitting *f, table_input input) {
     arena *scratch = &f->ctx->scratch;
     text_map seen = {0};
     text_list names = {0};
-    for (size_t i = 0; i < f->rows.count; i++) {
-        const cell c = cells_of(f->view, f->rows.items[i])[input.position];
+    EACH_ROW (row, f->rows) {
+        const cell c = cells_of(f->view, row)[input.position];
         const char *name;
         if (text_map_find(&seen, 0, &c, sizeof c))
             continue;
@@ -104,19 +110,16 @@ static tempr_status add_categories(fitting *f, table_input input) {
     return TEMPR_OK;
 }
 
-static int by_value(const void *left, const void *right) {
-    const float a = *(const float *)left, b = *(const float *)right;
-    return (a > b) - (a < b);
-}
-
-/* Sorted, and without missing or infinite cells. The rows are in random order already. */
+/* Sorted, and without missing or infinite cells. */
 static size_t sample_column(const fitting *f, size_t column) {
+    row_walk further = f->walk;
     size_t count = 0;
-    for (size_t i = 0; i < f->rows.count && count < ROWS_FOR_SHAPE; i++) {
-        f->values[count] = cell_value(f->view->table, cells_of(f->view, f->rows.items[i])[column]);
+    for (size_t i = 0; i < f->rows->count && count < ROWS_FOR_SHAPE; i++) {
+        const size_t row = i < f->sample_count ? f->sample[i] : walk_next(&further);
+        f->values[count] = cell_value(f->view->table, cells_of(f->view, row)[column]);
         count += isfinite(f->values[count]);
     }
-    qsort(f->values, count, sizeof *f->values, by_value);
+    sort_falling(f->values, count);
     return count;
 }
 
@@ -138,7 +141,7 @@ static tempr_status add_numbers(fitting *f, table_input input) {
     const size_t count = sample_column(f, (size_t)input.position);
     const extent range = count ? f->extents[input.position] : (extent){0, 0};
     const bool automatic = strcmp(method, "auto") == 0;
-    input.fill = count ? f->values[(count - 1) / 2] : 0;
+    input.fill = count ? f->values[count / 2] : 0;
     input.kind = range.has_fraction                  ? INPUT_CONTINUOUS
                  : range.low >= 0 && range.high <= 1 ? INPUT_BINARY
                                                      : INPUT_INTEGER;
@@ -150,9 +153,10 @@ static tempr_status add_numbers(fitting *f, table_input input) {
         TRY(text_list_add(&f->ctx->scratch, &f->coarse,
                           column_title(f->ctx, &f->view->table->columns[input.position])));
     const double low = seen_as(range.low, input.logged), high = seen_as(range.high, input.logged);
-    /* No training row shows what another value would mean. */
+    /* No training row shows what another value would mean. To a detector, it is an anomaly. */
     if (high - low < 1e-30)
-        return add_input(f, input, range, low, INFINITY);
+        return add_input(f, input, range, low,
+                         f->model->task == TASK_ANOMALY ? fmax(fabs(low), 1) / 100 : INFINITY);
     if (strcmp(method, "minmax") == 0 || (automatic && input.kind == INPUT_BINARY))
         return add_input(f, input, range, low, high - low);
     double mean = 0, squares = 0;
@@ -172,11 +176,15 @@ static int32_t width_in_use(const table *t, const column_roles *roles) {
 }
 
 tempr_status fit_columns(tempr_context *ctx, tempr_data *view, const column_roles *roles,
-                         row_list rows, tempr_model *model) {
+                         const row_set *rows, tempr_model *model) {
     const table *t = view->table;
     table_inputs *inputs = &model->columns;
     fitting f = {ctx, view, rows, model};
     NEW(&ctx->scratch, f.values, ROWS_FOR_SHAPE);
+    NEW(&ctx->scratch, f.sample, ROWS_FOR_SHAPE);
+    f.walk = walk_start(rows, rng_for(ctx->options->seed, RANDOM_SAMPLE));
+    while (f.sample_count < MIN(rows->count, ROWS_FOR_SHAPE))
+        f.sample[f.sample_count++] = walk_next(&f.walk);
     TRY(measure_extents(&f));
     for (size_t c = 0; c < t->width; c++) {
         const table_input input = {t->columns[c].name, .position = (int32_t)c};

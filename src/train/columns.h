@@ -5,11 +5,11 @@
 
 #include "data/table/view.h"
 #include "report/result.h"
-#include "train/split.h"
+#include "train/rows.h"
 
 /* Sets the model's columns, range and scaling, and makes `view` yield its inputs. */
 tempr_status fit_columns(tempr_context *ctx, tempr_data *view, const column_roles *roles,
-                         row_list rows, tempr_model *model);
+                         const row_set *rows, tempr_model *model);
 void report_columns(const tempr_model *model, tempr_result *r);
 
 #endif

@@ -42,7 +42,7 @@ bool too_fine_for_float(double low, double high) {
 }
 
 /* Each channel, or each column of an array, gets zero mean and unit variance (Welford's update). */
-static tempr_status standardize(tempr_context *ctx, const feed *f, row_list rows,
+static tempr_status standardize(tempr_context *ctx, const feed *f, const row_set *rows,
                                 tempr_model *model) {
     const size_t channels = (size_t)shape_last(&graph_input(&model->graph)->shape);
     float *raw;
@@ -54,8 +54,8 @@ static tempr_status standardize(tempr_context *ctx, const feed *f, row_list rows
     TRY(new_list(model, &model->high, model->low.count, -FLT_MAX));
     double *mean = model->scaling.mean.items, *spread = model->scaling.std.items;
     low = model->low.items, high = model->high.items;
-    for (size_t i = 0; i < rows.count; i++) {
-        feed_raw(f, rows.items[i], raw, raw + f->size);
+    EACH_ROW (row, rows) {
+        feed_raw(f, row, raw, raw + f->size);
         for (const float *pixel = raw; pixel < raw + f->size; pixel += channels) {
             const double share = 1 / ++seen;
             for (size_t c = 0; c < channels; c++) {
@@ -96,7 +96,7 @@ static tempr_status check_precision(tempr_context *ctx, const tempr_data *data,
     return TEMPR_OK;
 }
 
-tempr_status fit_front(tempr_context *ctx, const tempr_data *data, row_list rows,
+tempr_status fit_front(tempr_context *ctx, const tempr_data *data, const row_set *rows,
                        tempr_model *model) {
     feed f;
     TRY(feed_open_scaled(ctx, model, data, (input_scaling){0}, &f));
@@ -152,7 +152,8 @@ static tempr_status append_logs(tempr_context *ctx, const table_inputs *inputs, 
     return graph_add(ctx, g, (node){&op_add, {*value, logs}, 2}, FLOAT_FORMAT, value);
 }
 
-tempr_status freeze_model(tempr_context *ctx, const tempr_model *training, tempr_model *frozen) {
+tempr_status freeze_model(tempr_context *ctx, const tempr_model *training, const float *gains,
+                          const float *offsets, tempr_model *frozen) {
     const tensor *input = graph_input(&training->graph);
     graph *g = &frozen->graph;
     int value;
@@ -163,6 +164,12 @@ tempr_status freeze_model(tempr_context *ctx, const tempr_model *training, tempr
     TRY(append_logs(ctx, &training->columns, g, &value));
     TRY(append_scaling(ctx, &training->scaling, g, &value));
     TRY(graph_append_frozen(ctx, g, &training->graph, &value));
-    TRY(graph_add_output(ctx, g, graph_output(&training->graph)->name, value));
+    if (gains) {
+        TRY(graph_apply_constant(ctx, g, &op_mul, &value, g->tensors[value].shape, gains));
+        TRY(graph_apply_constant(ctx, g, &op_add, &value, g->tensors[value].shape, offsets));
+    }
+    TRY(graph_add_output(
+        ctx, g, training->task == TASK_REGRESSION ? "values" : graph_output(&training->graph)->name,
+        value));
     return graph_simplify(g);
 }

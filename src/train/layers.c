@@ -3,6 +3,9 @@
 #include <float.h>
 #include <math.h>
 
+#include "graph/compose.h"
+#include "graph/recurrent/recurrent.h"
+
 #define NORM_EPSILON 1e-5f
 
 static shape shape_so_far(const network *net) {
@@ -23,18 +26,21 @@ static tempr_status whole_amount(network *net, double amount, double fallback, i
     return TEMPR_OK;
 }
 
+static tempr_status add_uniform(network *net, shape of, float bound, int *added) {
+    TRY(graph_add_constant(net->ctx, net->graph, of, FLOAT_FORMAT, NULL, added));
+    float *values = net->graph->tensors[*added].data;
+    for (size_t i = 0, count = bound ? shape_count(&of) : 0; i < count; i++)
+        values[i] = bound * (2 * rng_uniform(&net->random) - 1);
+    return TEMPR_OK;
+}
+
 /* Uniform weights of variance `gain` / fan-in. A gain of 2 suits ReLU (He et al., 2015). */
 static tempr_status append_linear(network *net, node n, shape weights, float gain) {
     const int32_t channels = shape_last(&weights);
     n.input_count = 3;
-    TRY(graph_add_constant(net->ctx, net->graph, weights, FLOAT_FORMAT, NULL, &n.inputs[1]));
-    TRY(graph_add_constant(net->ctx, net->graph, (shape){1, {channels}}, FLOAT_FORMAT, NULL,
-                           &n.inputs[2]));
-    const size_t count = shape_count(&weights);
-    const float bound = sqrtf(3 * gain * (float)channels / (float)count);
-    for (size_t i = 0; i < count; i++)
-        ((float *)input_of(net->graph, &n, 1)->data)[i] =
-            bound * (2 * rng_uniform(&net->random) - 1);
+    TRY(add_uniform(net, weights, sqrtf(3 * gain * (float)channels / (float)shape_count(&weights)),
+                    &n.inputs[1]));
+    TRY(add_uniform(net, (shape){1, {channels}}, 0, &n.inputs[2]));
     return append(net, n);
 }
 
@@ -59,6 +65,49 @@ static tempr_status add_dense(network *net, const layer_kind *kind, layer_argume
     (void)kind;
     TRY(whole_amount(net, given.amount, 0, &width));
     return append_dense(net, width, 2);
+}
+
+/* A picture is read row by row, and a flat sample value by value. */
+static tempr_status as_sequence(network *net) {
+    const shape in = shape_so_far(net);
+    if (net->sequence && net->value == net->last_step)
+        net->value = net->sequence;
+    else if (in.rank < 2 && net->value != net->graph->inputs.items[0])
+        return FAIL(net->ctx, TEMPR_BAD_OPTION,
+                    "it needs steps; o=all keeps those of an earlier gru or lstm");
+    else
+        TRY(graph_reshape(net->ctx, net->graph, &net->value,
+                          (shape){2, {in.dims[0], (int32_t)shape_count(&in) / in.dims[0]}}));
+    return TEMPR_OK;
+}
+
+static tempr_status add_recurrent(network *net, const layer_kind *kind, layer_arguments given) {
+    node n = {kind->op, .input_count = RECURRENT_START,
+              .recurrence = {kind->name[0] == 'l' ? TRT_LSTM : TRT_GRU}};
+    int32_t units;
+    TRY(whole_amount(net, given.amount, 0, &units));
+    TRY(as_sequence(net));
+    const int32_t inputs = shape_so_far(net).dims[1],
+                  columns = gate_count(n.recurrence.cell) * units;
+    TRY(add_uniform(net, (shape){2, {inputs, columns}}, sqrtf(1 / (float)inputs),
+                    &n.inputs[RECURRENT_WEIGHTS]));
+    TRY(add_uniform(net, (shape){2, {units, columns}}, sqrtf(1 / (float)units),
+                    &n.inputs[RECURRENT_LOOP]));
+    TRY(add_uniform(net, (shape){1, {4 * units}}, 0, &n.inputs[RECURRENT_BIAS]));
+    /* The gate that keeps the state starts mostly open, so that early steps get a gradient. */
+    float *keep = (float *)input_of(net->graph, &n, RECURRENT_BIAS)->data +
+                  (n.recurrence.cell == TRT_LSTM ? units : 0);
+    for (int32_t i = 0; i < units; i++)
+        keep[i] = 1;
+    TRY(append(net, n));
+    if (given.all_steps)
+        return TEMPR_OK;
+    net->sequence = net->value;
+    TRY(compose_slice((composer){net->ctx, net->graph, &net->value}, 0,
+                      (slice){-1, MAX_ELEMENTS, 1}));
+    TRY(flatten(net));
+    net->last_step = net->value;
+    return TEMPR_OK;
 }
 
 static pair or_else(pair given, pair fallback) {
@@ -143,6 +192,8 @@ static const layer_kind kinds[] = {
     {"conv", "#ksdgp", &op_conv, add_conv},
     {"dwconv", "#ksdp", &op_conv, add_conv},
     {"dense", "#", &op_dense, add_dense},
+    {"gru", "#o", &op_recurrent, add_recurrent},
+    {"lstm", "#o", &op_recurrent, add_recurrent},
     {"bn", "", &op_batch_norm, add_batch_norm},
     {"relu", "", &op_clip, add_pointwise},
     {"relu6", "", &op_clip, add_pointwise},

@@ -8,7 +8,8 @@ typedef struct {
     tempr_context *ctx;
     graph *graph;
     rng random;
-    int value; /* the tensor so far */
+    int value;               /* the tensor so far */
+    int sequence, last_step; /* of the latest recurrent layer, so that another can follow it */
 } network;
 
 typedef struct {
@@ -20,7 +21,7 @@ typedef struct {
     double amount; /* NaN when not given */
     pair size, stride, dilation, groups;
     bool valid; /* no padding */
-    bool same;
+    bool same, all_steps;
 } layer_arguments;
 
 typedef struct layer_kind {

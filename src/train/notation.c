@@ -53,6 +53,12 @@ static tempr_status parse_named(parser *p, const layer_kind *kind, layer_argumen
         p->at += 4 * given->same + 5 * given->valid;
         return given->same || given->valid ? TEMPR_OK : expected(p, "same or valid");
     }
+    if (key == 'o') {
+        given->all_steps = strncasecmp(p->at, "all", 3) == 0;
+        const bool last = strncasecmp(p->at, "last", 4) == 0;
+        p->at += 3 * given->all_steps + 4 * last;
+        return given->all_steps || last ? TEMPR_OK : expected(p, "all or last");
+    }
     pair *to = key == 'k'   ? &given->size
                : key == 's' ? &given->stride
                : key == 'd' ? &given->dilation

@@ -10,6 +10,8 @@ static const preset presets[] = {
     {"cnn", "conv(16) bn relu maxpool(2) conv(32) bn relu maxpool(2) dense(128) relu dropout(0.2)",
      {3, {28, 28, 1}}, 10},
     {"mlp", "4*[dense(128) relu]", {1, {115}}, 2},
+    {"gru", "gru(64)", {2, {128, 9}}, 6},
+    {"lstm", "lstm(64)", {2, {128, 9}}, 6},
     /* The image, keyword and wake-word networks of MLPerf Tiny. */
     {"resnet8", "conv(16) bn relu add[conv(16) bn relu conv(16) bn |] relu "
                 RESIDUAL(32) RESIDUAL(64) "gap",

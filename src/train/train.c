@@ -1,233 +1,187 @@
 #include "train/train.h"
 
-#include <math.h>
+#include <stdio.h>
+#include <unistd.h>
 
+#include "formats/model_file.h"
 #include "infer/describe.h"
 #include "infer/fit.h"
 #include "infer/leaks.h"
+#include "infer/metrics.h"
 #include "train/columns.h"
-#include "train/front.h"
-#include "train/notation.h"
-#include "train/trainer.h"
+#include "train/fit.h"
 
 #define TEST_FRACTION 0.1
-#define USUAL_BATCH 128
-#define USUAL_EPOCHS 10
-/* A small set gets smaller batches and more epochs, so that it still takes enough steps. */
-#define LEAST_STEPS 1000
-#define MOST_DEFAULT_EPOCHS 100
-#define WARM_UP 0.03
+#define TRIAL_ROWS 64
 
-typedef struct {
-    tempr_model *model; /* the one that trains */
-    tempr_data data, validation, test;
-    column_roles roles; /* of a table */
-    row_list rows;
-    class_map classes;
-    feed feed;
-    trainer *trainer;
-    const char *arch;
-    size_t epochs, steps; /* steps in each epoch */
-    double peak_rate;
-} training;
-
-static double or_default(double given, double fallback) {
-    return isnan(given) ? fallback : given;
+static tempr_status hold_out_test(tempr_context *ctx, const assignment *a, row_set *rows,
+                                  tempr_data *test) {
+    TRY(hold_out(ctx, &a->data, (portion){a->split, TEST_FRACTION}, rows, test));
+    return test->count
+               ? TEMPR_OK
+               : FAIL(ctx, TEMPR_BAD_DATA,
+                      "there are too few %s to hold some out for testing; give more, or --test",
+                      a->data.groups.values   ? "groups"
+                      : a->data.labels.values ? "samples of each class"
+                                              : "samples");
 }
 
-/* `done` runs from 0 to 1. */
-static double schedule_factor(const char *schedule, double done) {
-    if (strcmp(schedule, "cosine") == 0)
-        return MIN(done / WARM_UP, 0.5 + 0.5 * cos(M_PI * done));
-    return strcmp(schedule, "constant") == 0 || done < 0.5 ? 1 : done < 0.75 ? 0.1 : 0.01;
-}
-
-static tempr_status split_rows(tempr_context *ctx, bool has_test, training *t) {
-    const tempr_data *data = &t->data;
-    NEW(&ctx->scratch, t->rows.items, data->count);
-    for (; t->rows.count < data->count; t->rows.count++)
-        t->rows.items[t->rows.count] = t->rows.count;
-    if (!has_test)
-        TRY(hold_out(ctx, data, TEST_FRACTION, &t->rows, &t->test));
-    if (!has_test && t->test.count == 0)
-        return FAIL(ctx, TEMPR_BAD_DATA,
-                    "there are too few %s to hold some out for testing; give more, or --test",
-                    data->groups.values ? "groups" : "samples of each class");
-    return hold_out(ctx, data, ctx->options->validation, &t->rows, &t->validation);
-}
-
-/* The rows that were held out get the same columns, and have no say in them. */
-static tempr_status fit_table(tempr_context *ctx, training *t, tempr_result *r) {
-    TRY(fit_columns(ctx, &t->data, &t->roles, t->rows, t->model));
-    t->validation.encoding = t->test.encoding = t->data.encoding;
-    report_columns(t->model, r);
-    TRY(report_duplicates(ctx, &t->data, &t->roles, r));
-    return report_giveaways(ctx, &t->data, &t->roles, r);
-}
-
-static tempr_status build_model(tempr_context *ctx, training *t) {
-    const tempr_options *o = ctx->options;
-    const tempr_data *data = &t->data;
-    const text_list *classes = o->classes.count ? &o->classes : &data->labels.names;
-    const shape input =
-        data->table ? (shape){1, {(int32_t)t->model->columns.count}} : input_shape_for(ctx, data);
-    if (classes->count < 2)
-        return FAIL(ctx, TEMPR_BAD_DATA, "the data has only one class, '%s'", classes->items[0]);
-    t->arch = o->arch ? o->arch : input.rank == 1 ? "mlp" : "cnn";
-    TRY(text_list_copy(&t->model->memory, &t->model->classes, classes));
-    TRY(text_list_copy(&t->model->memory, &t->model->label_merges, &data->label_merges));
-    TRY(network_build(ctx, t->arch, input, (int32_t)classes->count, &t->model->graph));
-    TRY(map_classes(ctx, t->model, data, &t->classes));
-    if (!data->table)
-        TRY(fit_front(ctx, data, t->rows, t->model));
-    TRY(feed_open_scaled(ctx, t->model, data, t->model->scaling, &t->feed));
-    t->feed.logs = t->model->columns.items;
-    return TEMPR_OK;
-}
-
-static tempr_status plan_steps(tempr_context *ctx, training *t) {
-    const tempr_options *o = ctx->options;
-    const bool adam = strcmp(o->optimizer, "adamw") == 0;
-    size_t batch = USUAL_BATCH;
-    while (batch > 32 && t->rows.count / batch < 32)
-        batch /= 2;
-    batch = o->batch ? (size_t)o->batch : batch;
-    t->steps = DIVIDE_UP(t->rows.count, batch);
-    t->epochs = o->epochs ? (size_t)o->epochs
-                          : CLAMP(LEAST_STEPS / t->steps, USUAL_EPOCHS, MOST_DEFAULT_EPOCHS);
-    t->peak_rate = or_default(o->learning_rate, adam ? 0.003 : 0.05);
-    const trainer_settings settings = {
-        adam,  (float)o->momentum, (float)or_default(o->weight_decay, adam ? 0.05 : 0.0005),
-        batch, cross_entropy,      t->classes.truth};
-    return trainer_create(ctx, &t->feed, settings, &t->trainer);
-}
-
-static tempr_status run_epoch(tempr_context *ctx, training *t, size_t epoch, double *loss) {
-    const size_t count = t->rows.count, total = t->epochs * t->steps;
-    rng random = rng_fork(rng_for(ctx->options->seed, RANDOM_SHUFFLE), epoch);
-    rng_shuffle(&random, t->rows.items, count);
-    *loss = 0;
-    for (size_t i = 0, step = epoch * t->steps; i < t->steps; i++, step++) {
-        /* Equal batches: a short last one would take a noisy step. */
-        const size_t first = i * count / t->steps, end = (i + 1) * count / t->steps;
-        const double factor =
-            schedule_factor(ctx->options->schedule, ((double)step + 0.5) / (double)total);
-        TRY(report_progress(ctx, "training", step, total));
-        *loss += trainer_step(ctx, t->trainer, t->rows.items + first, end - first,
-                              (float)(t->peak_rate * factor)) /
-                 (double)count;
-        if (!(*loss < 1e15))
-            return FAIL(ctx, TEMPR_BAD_OPTION,
-                        "training diverged in epoch %zu; try a lower --lr than %g", epoch + 1,
-                        t->peak_rate);
-    }
-    return TEMPR_OK;
-}
-
-static tempr_status freeze_and_validate(tempr_context *ctx, const training *t, tempr_model *frozen,
-                                        size_t *correct) {
-    evaluation e = {0};
-    TRY_AT(ctx, freeze_model(ctx, t->model, frozen), "training diverged; try a lower --lr");
-    if (t->validation.count)
-        TRY(evaluate(ctx, frozen, &t->validation, &e));
-    *correct = e.correct;
-    return TEMPR_OK;
-}
-
-/* Keeps the latest of the best epochs. Each epoch's scratch memory goes when it ends. */
-static tempr_status keep_if_best(tempr_context *ctx, const training *t, size_t best_correct,
-                                 tempr_model **best, size_t *correct) {
-    tempr_model *frozen;
-    TRY(model_create(&frozen));
-    const arena outer = ctx->scratch;
-    const tempr_progress progress = ctx->progress;
-    ctx->scratch = (arena){0};
-    ctx->progress = NULL;
-    const tempr_status status = freeze_and_validate(ctx, t, frozen, correct);
-    arena_free(&ctx->scratch);
-    ctx->scratch = outer;
-    ctx->progress = progress;
-    const bool better = status == TEMPR_OK && *correct >= best_correct;
-    tempr_model_free(better ? *best : frozen);
-    *best = better ? frozen : *best;
-    return status;
-}
-
-static tempr_status run_epochs(tempr_context *ctx, training *t, tempr_model **best,
-                               tempr_result *r) {
-    const size_t held = t->validation.count;
-    json_t *history = result_set(r, r->root, "history", json_array());
-    json_t *rows =
-        result_table(r, "Epochs", NULL, json_pack("[sss]", "Epoch", "Loss", "Validation"));
-    size_t best_correct = 0, best_epoch = 0;
-    for (size_t epoch = 1, correct; epoch <= t->epochs; epoch++) {
-        double loss;
-        TRY(run_epoch(ctx, t, epoch - 1, &loss));
-        TRY(keep_if_best(ctx, t, best_correct, best, &correct));
-        best_epoch = correct >= best_correct ? epoch : best_epoch;
-        best_correct = MAX(correct, best_correct);
-        const double accuracy = held ? (double)correct / (double)held : 0;
-        result_append(r, history,
-                      json_pack("{sf so}", "loss", loss, "validation_accuracy",
-                                held ? json_real(accuracy) : json_null()));
-        if ((t->epochs - epoch) % DIVIDE_UP(t->epochs, 20) == 0)
-            result_append(
-                r, rows,
-                json_pack("[Ioo]", (json_int_t)epoch, json_format("%.4f", loss),
-                          held ? json_format("%.2f%%", 100 * accuracy) : json_string("none")));
-    }
-    result_merge(r, r->root,
-                 json_pack("{so sI sI sI sI}", "arch", json_text(t->arch), "epochs",
-                           (json_int_t)t->epochs, "best_epoch", (json_int_t)best_epoch,
-                           "train_samples", (json_int_t)t->rows.count, "validation_samples",
-                           (json_int_t)held));
-    result_finding(r, FINDING_NOTE, "Trained on %s samples, and kept epoch %zu of %zu%s.",
-                   with_commas(t->rows.count).text, best_epoch, t->epochs,
-                   held ? ", the best on the validation rows" : "");
-    return TEMPR_OK;
+static tempr_status try_test(tempr_context *ctx, const tempr_model *model, const tempr_data *test,
+                             tempr_result *unused) {
+    tempr_data few;
+    evaluation e;
+    TRY(data_sample(ctx, test, TRIAL_ROWS, &few));
+    return score_model(ctx, model, &few, "", unused, unused->root, &e);
 }
 
 /* Before training, so that a test set that does not fit costs no time. */
-static tempr_status take_test(tempr_context *ctx, const tempr_data *test, training *t,
-                              tempr_model **untrained) {
-    evaluation e;
-    tempr_data few;
-    TRY_AT(ctx, data_for_model(ctx, t->model, test, LABELS_NEEDED, &t->test), "--test");
-    TRY(model_create(untrained));
-    TRY(freeze_model(ctx, t->model, *untrained));
-    TRY(data_sample(ctx, &t->test, 64, &few));
-    TRY_AT(ctx, evaluate(ctx, *untrained, &few, &e), "--test");
+static tempr_status take_test(tempr_context *ctx, const fit *f, training *t) {
+    const course *c = f->courses;
+    tempr_options options = *ctx->options;
+    tempr_model *untrained = NULL;
+    tempr_result *unused = NULL;
+    const tempr_options *given = ctx->options;
+    options.group = options.time = NULL;
+    ctx->options = &options;
+    tempr_status status = data_for_model(
+        ctx, c->learner, t->test, c->learner->task == TASK_ANOMALY ? LABELS_IF_ANY : LABELS_NEEDED,
+        &t->tested);
+    ctx->options = given;
+    status = status == TEMPR_OK ? ship(ctx, c, &untrained) : status;
+    status = status == TEMPR_OK ? result_create("trial", &unused) : status;
+    status = status == TEMPR_OK ? try_test(ctx, untrained, &t->tested, unused) : status;
+    tempr_model_free(untrained);
+    tempr_result_free(unused);
+    return status;
+}
+
+static tempr_status report_start(tempr_context *ctx, const assignment *a, const fit *f,
+                                 tempr_result *r) {
+    result_merge(r, r->root,
+                 json_pack("{ss ss}", "task", task_name(a->task), "split", split_name(a->split)));
+    if (a->source) {
+        report_assumptions(&f->courses->feed, NULL, r);
+        return TEMPR_OK;
+    }
+    result_set(r, r->root, "arch", json_text(f->arch));
+    if (f->data.table) {
+        report_columns(f->courses->learner, r);
+        TRY(report_duplicates(ctx, &f->data, &a->roles, r));
+    }
+    if (f->data.table && a->task == TASK_CLASSES)
+        TRY(report_giveaways(ctx, &f->data, &a->roles, r));
+    report_data_notes(&f->data, r);
+    if (!ctx->options->arch)
+        result_finding(r, FINDING_NOTE, "The network is '%s'; --arch gives another.", f->arch);
     return TEMPR_OK;
 }
 
-static tempr_status train_model(tempr_context *ctx, const tempr_data *data, const tempr_data *test,
-                                training *t, tempr_model **trained, tempr_result *r) {
-    evaluation e;
-    TRY(data_open(ctx, data, LABELS_NEEDED, &t->data, &t->roles));
-    if (!t->data.labels.values)
-        return FAIL(ctx, TEMPR_BAD_DATA, "%s",
-                    data->no_classes ? data->no_classes : NO_LABELS_MESSAGE);
-    TRY(split_rows(ctx, test, t));
-    if (data->table)
-        TRY(fit_table(ctx, t, r));
-    TRY(build_model(ctx, t));
-    report_data_notes(&t->data, r);
-    if (test) {
-        TRY(take_test(ctx, test, t, trained));
-        report_test_notes(&t->test, r);
-    }
-    TRY(plan_steps(ctx, t));
-    TRY(run_epochs(ctx, t, trained, r));
-    TRY(evaluate(ctx, *trained, &t->test, &e));
-    return report_score(ctx, &e, test ? "test samples" : "samples held out for testing", r,
-                        result_set(r, r->root, "test", json_object()));
+static void report_sparsity(const assignment *a, const graph *g, tempr_result *r) {
+    size_t all = 0, left = 0;
+    for (const node *n = g->nodes; n < g->nodes + g->node_count; n++)
+        for (int i = 0; i < n->input_count; i++) {
+            const tensor *t = input_of(g, n, i);
+            for (size_t k = 0; n->op->roles[i] == ROLE_WEIGHT && k < tensor_size(t); k++, all++)
+                left += element_get(t->data, t->format.type, k) != t->format.zero;
+        }
+    result_merge(
+        r, r->root,
+        json_pack("{sI sI}", "weights", (json_int_t)all, "nonzero_weights", (json_int_t)left));
+    if (a->method->eliminates)
+        result_finding(r, FINDING_NOTE, "Pruning left %s of %s weights (%.1f%%).",
+                       with_commas(left).text, with_commas(all).text,
+                       100 * (double)left / (double)all);
 }
 
-tempr_status train(tempr_context *ctx, const tempr_data *data, const tempr_data *test,
-                   tempr_model **trained, tempr_result *r) {
-    training t = {0};
-    TRY(model_create(&t.model));
-    const tempr_status status = train_model(ctx, data, test, &t, trained, r);
-    tempr_model_free(t.model);
+static tempr_status report_end(tempr_context *ctx, const assignment *a, const fit *f, training *t,
+                               tempr_result *r) {
+    static const char *const held_out[] = {
+        [SPLIT_STRATIFIED] = "samples held out for testing",
+        [SPLIT_GROUPED] = "samples of groups held out for testing",
+        [SPLIT_CHRONOLOGICAL] = "latest samples, held out for testing"};
+    evaluation e;
+    report_course(&f->courses[0], r, r->root);
+    if (f->courses[1].best)
+        report_course(&f->courses[1], r, result_set(r, r->root, "int8", json_object()));
+    report_sparsity(a, &t->model->graph, r);
+    json_t *test = result_set(r, r->root, "test", json_object());
+    TRY(score_model(ctx, t->model, &t->tested, t->test ? "test samples" : held_out[a->split], r,
+                    test, &e));
+    if (json_is_false(json_object_get(test, "beats_constant")) && a->task != TASK_ANOMALY)
+        result_finding(r, FINDING_WARNING,
+                       "If the inputs do say something about the labels, try %sa lower --lr, more "
+                       "--epochs or more data.",
+                       a->method->attack_steps ? "a smaller --eps, "
+                       : a->method->eliminates ? "a lower --strength, "
+                                               : "");
+    return TEMPR_OK;
+}
+
+/* The model that is saved comes before the folds, so that an interruption still leaves it. */
+static tempr_status run_training(tempr_context *ctx, training *t, fit *f, tempr_result *r) {
+    const tempr_options *o = ctx->options;
+    assignment a = {t->source, .method = method_named(o->method ? o->method : t->method)};
+    TRY(assignment_open(ctx, t->data, &a));
+    TRY(row_set_of_all(&ctx->scratch, a.data.count, &f->rows));
+    if (!t->test)
+        TRY(hold_out_test(ctx, &a, &f->rows, &t->tested));
+    TRY(fit_prepare(ctx, &a, f));
+    TRY(report_start(ctx, &a, f, r));
+    if (t->test) {
+        TRY_AT(ctx, take_test(ctx, f, t), "--test");
+        report_test_notes(&t->tested, r);
+    } else {
+        fit_encode(f, &t->tested);
+    }
+    const tempr_status status = fit_run(ctx, f, !o->folds, r);
+    t->model = f->model;
+    TRY(status);
+    t->tested.inputs = t->tested.inputs ? &t->model->columns : NULL;
+    TRY(report_end(ctx, &a, f, t, r));
+    return o->folds ? run_folds(ctx, &a, &f->rows, r) : TEMPR_OK;
+}
+
+static tempr_status remove_checkpoints(tempr_context *ctx) {
+    for (size_t i = 0; i < 2 * ((size_t)ctx->options->folds + 1); i++) {
+        const char *name, *path;
+        ALLOCATE(name, course_name(&ctx->scratch, i / 2, i % 2));
+        TRY(checkpoint_name(ctx, name, &path));
+        remove(path);
+    }
+    return TEMPR_OK;
+}
+
+static bool holds_finished_work(tempr_context *ctx, const char *path) {
+    tempr_model *model = NULL;
+    const bool finished =
+        access(path, F_OK) == 0 && (model_create(&model) != TEMPR_OK ||
+                                    model_read(ctx, path, model) != TEMPR_OK || !model->unfinished);
+    tempr_model_free(model);
+    return finished;
+}
+
+/* A half-trained model never replaces a file that may be better. */
+static tempr_status keep_interrupted(tempr_context *ctx, const fit *f) {
+    const char *output = ctx->options->output;
+    const course *c = &f->courses[f->model == f->courses[1].best];
+    const bool is_taken = holds_finished_work(ctx, output);
+    if (!is_taken)
+        TRY(model_write(ctx, f->model, output));
+    return FAIL(ctx, TEMPR_CANCELLED,
+                INTERRUPTED_MESSAGE
+                ". The best model so far is %s%s; the same command goes on from here",
+                is_taken ? c->checkpoint_path : output,
+                is_taken ? ", and the earlier output is as it was" : "");
+}
+
+tempr_status train(tempr_context *ctx, training *t, tempr_result *r) {
+    const char *output = ctx->options->output;
+    fit f = {0};
+    tempr_status status = run_training(ctx, t, &f, r);
+    if (output && status == TEMPR_CANCELLED && t->model)
+        status = keep_interrupted(ctx, &f);
+    if (output && status == TEMPR_OK && (status = model_write(ctx, t->model, output)) == TEMPR_OK)
+        status = remove_checkpoints(ctx);
+    fit_free(&f, t->model);
     return status;
 }

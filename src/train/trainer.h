@@ -1,32 +1,31 @@
-/* Optimiser steps on a float graph, whose constants it changes in place.
- * A batch is cut into shards by the model and batch size alone, and shards are summed in order,
- * so the thread count changes no bit. */
+/* Steps of training. A batch is cut into chunks whose gradients add up, and those into shards, by
+ * the model and batch size alone. Shards are summed in order, so the thread count changes no bit.
+ */
 #ifndef TEMPR_TRAIN_TRAINER_H
 #define TEMPR_TRAIN_TRAINER_H
 
-#include "infer/feed.h"
+#include "train/lesson.h"
+#include "train/optimizer.h"
 
-/* Returns one sample's loss, and writes its gradient with respect to the logits. */
-typedef float (*loss_function)(const void *targets, size_t row, const float *logits, size_t count,
-                               float *gradient);
-
-/* `targets` is an int32_t class for each row. One logit means two classes. */
-float cross_entropy(const void *targets, size_t row, const float *logits, size_t count,
-                    float *gradient);
+#define MOST_SHARDS 64
 
 typedef struct {
-    bool adam; /* AdamW, or else SGD with momentum */
-    float momentum, weight_decay;
-    size_t batch; /* the most rows in a step */
-    loss_function loss;
-    const void *targets;
-} trainer_settings;
+    teaching plan;
+    optimizer_settings settings;
+    size_t batch;         /* the most rows in a step */
+    size_t micro_batches; /* the least chunks in a step */
 
-typedef struct trainer trainer;
+    /* trainer_prepare() sets these. */
+    engine *engine;
+    optimizer optimizer;
+    lesson *lessons; /* for each worker */
+    size_t most_shards;
+    float *gradients[MOST_SHARDS];
+    rng random;
+} trainer;
 
-/* Trains the graph of the feed's model. */
-tempr_status trainer_create(tempr_context *ctx, const feed *f, trainer_settings settings,
-                            trainer **made);
+/* To train the graph of the feed's model, whose weights must be floats. */
+tempr_status trainer_prepare(tempr_context *ctx, trainer *t);
 /* Returns the summed loss of the rows, before the step. */
 double trainer_step(tempr_context *ctx, trainer *t, const size_t *rows, size_t count,
                     float learning_rate);

@@ -170,16 +170,6 @@ static tempr_status leave_out_unlabelled(tempr_context *ctx, tempr_data *view) {
     return narrow(ctx, view, rows, count);
 }
 
-static tempr_status read_amounts(tempr_context *ctx, size_t column, tempr_data *view) {
-    const table *t = view->table;
-    NEW(&ctx->scratch, view->amounts, t->rows);
-    for (size_t row = 0; row < t->rows; row++) {
-        const cell c = t->cells[row * t->width + column];
-        view->amounts[row] = is_number_cell(c) ? cell_number(c) : NAN;
-    }
-    return TEMPR_OK;
-}
-
 tempr_status view_take_rows(tempr_context *ctx, ptrdiff_t label, label_need need,
                             tempr_data *view) {
     const table *t = view->table;
@@ -188,13 +178,14 @@ tempr_status view_take_rows(tempr_context *ctx, ptrdiff_t label, label_need need
     if (status == TEMPR_NOT_APPLICABLE && need == LABELS_IF_ANY) {
         view->labels = (category){0};
         TRY(text_list_addf(&ctx->scratch, &view->notes, "There are no classes: %s.", ctx->message));
-        if (!isnan(ctx->options->tolerance))
-            TRY(read_amounts(ctx, (size_t)label, view));
+
     } else {
         TRY(status == TEMPR_NOT_APPLICABLE ? TEMPR_BAD_DATA : status);
     }
     if (t->sampled)
         TRY(narrow(ctx, view, t->sampled, t->sampled_count));
+    if (status == TEMPR_NOT_APPLICABLE && !isnan(ctx->options->tolerance))
+        return view_read_targets(ctx, &(column_roles){label}, view);
     if (view->labels.values)
         TRY(leave_out_unlabelled(ctx, view));
     if (view->labels.values || need != LABELS_NEEDED)

@@ -322,13 +322,22 @@ static tempr_status warn_of_label(tempr_context *ctx, const column_roles *roles,
                                 column_title(ctx, &t->columns[likely]));
 }
 
+/* A few fractions among classes are more likely slips. */
+static bool holds_amounts(const table *t, const column_roles *roles) {
+    const column_profile *label =
+        roles->label == NO_COLUMN ? NULL : &t->columns[roles->label].profile;
+    return label && 2 * label->fractions > label->numbers;
+}
+
 static tempr_status open_classes(tempr_context *ctx, bool label_given, label_need need,
                                  column_roles *roles, tempr_data *view) {
     const table *t = view->table;
     const bool optional = task_is(ctx, "anomaly");
-    TRY(check_one_label(ctx, roles));
     if (!label_given)
         TRY(choose_label(ctx, t, !optional, roles, &view->notes));
+    if (!ctx->options->task && need == LABELS_NEEDED && holds_amounts(t, roles))
+        return view_take_targets(ctx, roles, need, view);
+    TRY(check_one_label(ctx, roles));
     if (optional && !label_given && roles->label == NO_COLUMN && !every_file_has_label(t))
         TRY(warn_of_label(ctx, roles, view));
     if (roles->label != NO_COLUMN && !roles->kept[roles->label])

@@ -21,9 +21,17 @@ static tempr_status read_target(tempr_context *ctx, size_t column, size_t width,
     return text_list_add(&ctx->scratch, &view->target_names, t->columns[column].name);
 }
 
+tempr_status view_read_targets(tempr_context *ctx, const column_roles *roles, tempr_data *view) {
+    const size_t width = 1 + roles->further_count;
+    NEW(&ctx->scratch, view->targets, view->count * width);
+    TRY(read_target(ctx, (size_t)roles->label, width, view));
+    for (size_t i = 0; i < roles->further_count; i++)
+        TRY(read_target(ctx, roles->further_targets[i], width, view));
+    return TEMPR_OK;
+}
+
 tempr_status view_take_targets(tempr_context *ctx, const column_roles *roles, label_need need,
                                tempr_data *view) {
-    const size_t width = 1 + roles->further_count;
     const bool from_columns =
         need != LABELS_IGNORED && roles->label != NO_COLUMN && !every_file_has_label(view->table);
     const bool from_names = need != LABELS_IGNORED && every_file_has_label(view->table);
@@ -33,9 +41,5 @@ tempr_status view_take_targets(tempr_context *ctx, const column_roles *roles, la
                    ? labels_as_targets(ctx, view)
                    : FAIL(ctx, TEMPR_BAD_DATA,
                           "the table has no targets: name their columns with --label");
-    NEW(&ctx->scratch, view->targets, view->count * width);
-    TRY(read_target(ctx, (size_t)roles->label, width, view));
-    for (size_t i = 0; i < roles->further_count; i++)
-        TRY(read_target(ctx, roles->further_targets[i], width, view));
-    return TEMPR_OK;
+    return view_read_targets(ctx, roles, view);
 }

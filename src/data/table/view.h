@@ -76,6 +76,8 @@ tempr_status note_lone_classes(tempr_context *ctx, tempr_data *view);
 
 /* targets.c */
 
+/* For the rows that the view has. */
+tempr_status view_read_targets(tempr_context *ctx, const column_roles *roles, tempr_data *view);
 /* As view_take_rows(), for a regression. */
 tempr_status view_take_targets(tempr_context *ctx, const column_roles *roles, label_need need,
                                tempr_data *view);

@@ -83,6 +83,8 @@ void multiply_groups(const layer *l, product p, int32_t a_channels) {
     const int32_t groups = l->node->groups;
     if (is_depthwise(l->node))
         kernel_set_fitting(l->kernels, p.columns)->multiply_lanewise(&p);
+    else if (l->node->op == &op_dense)
+        kernel_set_fitting(l->kernels, p.columns)->multiply_sparse(&p);
     else
         multiply_each_group(kernel_set_fitting(l->kernels, p.columns / groups)->multiply, p, groups,
                             a_channels * (int32_t)sizeof(float));

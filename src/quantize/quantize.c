@@ -2,8 +2,9 @@
  * activations, symmetric weights with a scale for each channel, and int32 biases. */
 #include <math.h>
 
-#include "compress/compress.h"
+#include "graph/passes.h"
 #include "graph/scale.h"
+#include "quantize/quantize.h"
 
 #define MOST_BIAS 0x1p30
 #define LEAST_SCALE 1e-15f
@@ -15,6 +16,7 @@ typedef struct {
     graph *to;
     bounds *ranges;
     int *copies;
+    int *rounded; /* the int8 form of a copy that is float, once there is one; else 0 */
 } quantizer;
 
 static number_format format_for(bounds range) {
@@ -111,12 +113,12 @@ static tempr_status int8_operand(quantizer *q, int value, const number_format *f
                 quantize_value(wanted, ROUNDING_TFLM, ((const float *)source->data)[i]);
         return TEMPR_OK;
     }
-    *copy = q->copies[value];
+    *copy = q->rounded[value] ? q->rounded[value] : q->copies[value];
     const tensor *own = &q->to->tensors[*copy];
     if (is_int8(own) && (!format || format_equal(own->format, wanted)))
         return TEMPR_OK;
     TRY(graph_add(q->ctx, q->to, (node){&op_quantize, {*copy}, 1}, wanted, copy));
-    q->copies[value] = format ? q->copies[value] : *copy;
+    q->rounded[value] = format ? q->rounded[value] : *copy;
     return TEMPR_OK;
 }
 
@@ -161,20 +163,33 @@ static void share_ranges(quantizer *q) {
     }
 }
 
-tempr_status quantize_graph(tempr_context *ctx, const feed *f, bounds *ranges, graph *to) {
+/* The first node of an end that stays in float. Amounts may differ in size as raw columns do, and
+ * an anomaly's error lies far outside any range that normal rows could calibrate. */
+static size_t find_float_end(const tempr_model *model) {
+    const graph *g = &model->graph;
+    const node *last = last_weighted_layer(g);
+    if (model->task == TASK_CLASSES || !last)
+        return g->node_count;
+    return (size_t)(last - g->nodes) + (model->task == TASK_ANOMALY);
+}
+
+static tempr_status quantize_graph(tempr_context *ctx, const feed *f, bounds *ranges, graph *to) {
     const graph *from = &f->model->graph;
     const int input = from->inputs.items[0];
-    const size_t float_nodes = count_float_nodes(from);
+    const size_t float_nodes = count_float_nodes(from), float_end = find_float_end(f->model);
     quantizer q = {ctx, from, to, ranges};
     NEW(&ctx->scratch, q.copies, from->tensor_count);
+    NEW(&ctx->scratch, q.rounded, from->tensor_count);
     share_ranges(&q);
     to->rounding = ROUNDING_TFLM;
     TRY(graph_add_input(ctx, to, graph_input(from)->name, graph_input(from)->shape,
-                        float_nodes ? FLOAT_FORMAT : input_format(f, ranges[input]),
+                        float_nodes || f->model->task == TASK_ANOMALY
+                            ? FLOAT_FORMAT
+                            : input_format(f, ranges[input]),
                         &q.copies[input]));
     for (size_t i = 0; i < from->node_count; i++)
         TRY_AT(ctx,
-               (i < float_nodes || from->nodes[i].op->quantization == QUANTIZE_NEVER ||
+               (i < float_nodes || i >= float_end || from->nodes[i].op->quantization == QUANTIZE_NEVER ||
                         carries_mask(&q, &from->nodes[i])
                     ? copy_float_node
                     : quantize_node)(&q, &from->nodes[i]),
@@ -184,4 +199,17 @@ tempr_status quantize_graph(tempr_context *ctx, const feed *f, bounds *ranges, g
         TRY(graph_add_output(ctx, to, from->tensors[output].name, q.copies[output]));
     }
     return TEMPR_OK;
+}
+
+/* A dynamic-range model is quantised from the float one that its weights stand for. */
+tempr_status quantize_model(tempr_context *ctx, feed f, graph *to) {
+    tempr_model in_float = *f.model;
+    bounds *ranges;
+    if (graph_is_hybrid(&in_float.graph) || in_float.graph.state_count) {
+        in_float.graph = (graph){.memory = &ctx->scratch};
+        TRY(graph_copy_frozen(ctx, &in_float.graph, &f.model->graph));
+    }
+    f.model = &in_float;
+    TRY(calibrate(ctx, &f, &ranges));
+    return quantize_graph(ctx, &f, ranges, to);
 }

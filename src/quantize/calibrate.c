@@ -1,6 +1,6 @@
 #include <float.h>
 
-#include "compress/compress.h"
+#include "quantize/quantize.h"
 
 /* Zero is always in range: padding and ReLU need it to be exact. */
 static void widen(bounds *range, const float *values, size_t count) {
