@@ -1,13 +1,12 @@
 /* Counts rows whose inputs are those of an earlier row.
  *
- * A set of all rows would be large beside a narrow table. So of a long one, only rows whose hash
+ * A set of all rows would grow with the table. So of a long one, only rows whose hash
  * falls in one part of its range are kept: every copy of such a row is, so the count scales up. */
 #include "base/parallel.h"
 #include "base/random.h"
 #include "infer/leaks.h"
 
-#define ALWAYS_EXACT (1 << 18)
-#define CELLS_PER_KEPT_ROW 128
+#define MOST_KEPT_ROWS (1 << 18)
 #define ROWS_PER_TASK 256
 #define ROWS_PER_ROUND (1 << 16)
 
@@ -83,10 +82,10 @@ static tempr_status count_repeats(tempr_context *ctx, const tempr_data *view,
 tempr_status report_duplicates(tempr_context *ctx, const tempr_data *view,
                                const column_roles *roles, tempr_result *r) {
     const size_t rows = view->count;
-    const size_t parts =
-        DIVIDE_UP(rows, MAX(ALWAYS_EXACT, rows * view->table->width / CELLS_PER_KEPT_ROW));
+    const size_t parts = DIVIDE_UP(rows, MOST_KEPT_ROWS);
     hash_set set = {0};
-    TRY(count_repeats(ctx, view, roles, parts, &set));
+    const outer_scope outer = scope_enter(ctx, true);
+    TRY(scope_leave(ctx, outer, count_repeats(ctx, view, roles, parts, &set)));
     /* One row repeated very often is kept or missed whole. The distinct rows still tell. */
     const double by_repeats = (double)(parts * set.repeats);
     const double by_distinct = MAX((double)rows - (double)(parts * set.distinct), 0);

@@ -226,7 +226,9 @@ tempr_status course_run(tempr_context *ctx, course *c, tempr_result *r) {
     TRY(checkpoint_load(ctx, c, r));
     if (c->at.has_best)
         TRY(restore_best(ctx, c));
+    const double start = seconds_now();
     const tempr_status status = run_epochs(ctx, c);
+    c->seconds = seconds_now() - start;
     if (status == TEMPR_CANCELLED && c->at.step && !c->best)
         TRY(ship_and_grade(ctx, c, &c->best, &(grade){0}));
     if (c->at.step && (status == TEMPR_CANCELLED || (status == TEMPR_OK && !c->is_last)))

@@ -46,6 +46,7 @@ typedef struct {
     double peak_rate;
     standing at;
     size_t resumed_step;
+    double seconds; /* of the epochs since then, with their validation */
     float *best_values;
     tempr_model *best;
     const char *checkpoint_path; /* NULL without an output */

@@ -68,6 +68,9 @@ void report_course(const course *c, tempr_result *r, json_t *fields) {
                            "train_samples", (json_int_t)c->rows.count, "validation_samples",
                            (json_int_t)c->validation.count, "resumed_step",
                            (json_int_t)c->resumed_step));
+    const double samples =
+        (double)(at->step - c->resumed_step) * (double)c->rows.count / (double)c->steps;
+    result_set(r, fields, "samples_per_second", json_real(samples / fmax(c->seconds, 1e-9)));
     if (at->best_epoch == 0)
         result_finding(r, FINDING_NOTE,
                        "No epoch in int8 did better on the validation rows than plain "
