@@ -7,6 +7,7 @@
 #include "graph/memory_plan.h"
 #include "graph/scale.h"
 #include "support.h"
+#include "train/rows.h"
 
 static void blocks_alive_together_never_overlap(void **state) {
     rng random = {7};
@@ -89,12 +90,79 @@ static void a_context_still_works_after_fork(void **state) {
     tempr_context_free(ctx);
 }
 
+static void fill_sparsely(rng *random, float *values, size_t count, float density) {
+    for (size_t i = 0; i < count; i++)
+        values[i] = rng_uniform(random) < density ? rng_uniform(random) - 0.5f : 0;
+}
+
+static void passing_over_zeros_changes_no_sum(void **state) {
+    enum { MOST = 100, COLUMNS = 256 };
+    static float a[MOST * MOST], b[MOST * COLUMNS], bias[COLUMNS], c[2][MOST * COLUMNS];
+    int32_t along[MOST], across[MOST], c_rows[MOST];
+    rng random = {3};
+    (void)state;
+    for (size_t round = 0; round < 200; round++) {
+        product p = {1 + (int32_t)rng_below(&random, MOST),
+                     16 * (1 + (int32_t)rng_below(&random, 16)),
+                     1 + (int32_t)rng_below(&random, MOST),
+                     a,
+                     round % 2 ? along : across,
+                     round % 2 ? across : along,
+                     b,
+                     COLUMNS,
+                     NULL,
+                     c_rows,
+                     round % 3 ? bias : NULL,
+                     round % 5 == 0,
+                     round % 7 < 3 ? &(bounds){0, 0.4f} : NULL};
+        for (int32_t i = 0; i < MOST; i++)
+            along[i] = 4 * i, across[i] = 4 * MOST * i, c_rows[i] = 4 * COLUMNS * i;
+        fill_sparsely(&random, a, COUNT_OF(a), 0.6f * rng_uniform(&random));
+        fill_sparsely(&random, b, COUNT_OF(b), 1);
+        fill_sparsely(&random, bias, COLUMNS, 1);
+        const kernel_set *kernels;
+        for (size_t set = 0; (kernels = kernel_set_at(set)); set++) {
+            for (int way = 0; way < 2; way++) {
+                p.c = memcpy(c[way], b, sizeof b);
+                (way ? kernels->multiply_sparse : kernels->multiply)(&p);
+            }
+            for (size_t i = 0; i < COUNT_OF(b); i++)
+                if (c[0][i] != c[1][i])
+                    fail_msg("round %zu, %s: value %zu differs", round, kernels->name, i);
+        }
+    }
+}
+
+static void a_walk_visits_each_member_once(void **state) {
+    (void)state;
+    for (size_t limit = 1; limit < 3000; limit += 1 + limit / 3) {
+        arena memory = {0};
+        row_set set, left;
+        assert_int_equal(row_set_of_all(&memory, limit, &set), TEMPR_OK);
+        for (size_t row = 1; row < limit; row += 3)
+            row_set_remove(&set, row);
+        assert_int_equal(row_set_copy(&memory, &left, &set), TEMPR_OK);
+        row_walk walk = walk_start(&set, (rng){limit});
+        size_t rises = 0;
+        for (size_t previous = 0; left.count;) {
+            const size_t row = walk_next(&walk);
+            assert_true(row < limit && row_set_has(&left, row));
+            row_set_remove(&left, row);
+            rises += row > previous, previous = row;
+        }
+        assert_true(fabs((double)rises - (double)set.count / 2) <= 2 * sqrt((double)set.count));
+        arena_free(&memory);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(blocks_alive_together_never_overlap),
         cmocka_unit_test(rescaling_stays_within_one_step_of_the_real_product),
         cmocka_unit_test(intervals_are_wilsons),
         cmocka_unit_test(numbers_are_read_as_people_type_them),
+        cmocka_unit_test(passing_over_zeros_changes_no_sum),
+        cmocka_unit_test(a_walk_visits_each_member_once),
         cmocka_unit_test(every_task_runs_once),
         cmocka_unit_test(a_context_still_works_after_fork),
     };

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 import torch
 from data_helpers import findings
-from harness import predict_raw, probe, refusal, stripes, tempr
+from harness import predict_raw, probe, refusal, shared, stripes, tempr, unsanitized
 from onnx import numpy_helper
 from torch.nn import functional
 
@@ -139,6 +139,16 @@ def test_training_respects_table_constraints():
         robust_accuracy("m.onnx", "t.csv", "--eps", 0.45, "--freeze", "faint", "--limit", 200)
         > 0.98
     )
+
+
+@unsanitized
+def test_one_step_training_falls_back_to_pgd_only_when_it_misleads():
+    digits = [shared("data/mnist/train-images-idx3-ubyte.gz"), "--limit", 3000, "--epochs", 8]
+    options = ["--arch", "conv(8,s=2) relu dense(32) relu", "--method", "fast", "-o", "m.onnx"]
+    assert "fallback_epoch" not in tempr("train", *digits, *options, "--eps", 0.05)
+    result = tempr("train", *digits, *options, "--eps", 0.3, "--lr", 0.01)
+    robust = [epoch["robust_accuracy"] for epoch in result["history"]]
+    assert robust[result["fallback_epoch"] - 1] < 0.1 and max(robust) > 0.35
 
 
 def test_rednn_prunes_and_fine_tuning_keeps_the_zeros():

@@ -231,7 +231,7 @@ tempr_status course_run(tempr_context *ctx, course *c, tempr_result *r) {
     c->seconds = seconds_now() - start;
     if (status == TEMPR_CANCELLED && c->at.step && !c->best)
         TRY(ship_and_grade(ctx, c, &c->best, &(grade){0}));
-    if (c->at.step && (status == TEMPR_CANCELLED || (status == TEMPR_OK && !c->is_last)))
+    if (c->best && (status == TEMPR_CANCELLED || (status == TEMPR_OK && !c->is_last)))
         TRY(checkpoint_save(ctx, c));
     return status;
 }
