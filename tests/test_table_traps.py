@@ -174,11 +174,44 @@ KNOWN = SOME % 4 > 0
         ("flags", KNOWN * (2**31 - 1), None),
         ("hertz", 2e7 + SOME * 9 - 999, None),
         ("bytes", SOME * 7_000_000, None),
+        ("shipped", 45_000 + SOME, "times"),
+        ("price_updated", 1.7e9 + SOME * 999, "times"),
+        ("first", 1.7e9 + SOME * 999, "times"),
+        ("viscosity", 45_000 + SOME * 3, None),
+        ("income", 37_000 + np.arange(ROWS) * 40, None),
+        ("steps_per_day", 19_000 + SOME * 30, None),
+        ("mem_used_bytes", 1.1e9 + SOME * 1e6, None),
+        ("Carrier (Hz)", 1.575e9 + SOME * 999, None),
+        ("UTM_X", 735_000.5 + SOME * 9, None),
+        ("oscillator", 20_000_000 + SOME * 2, None),
+        ("up_to_date", KNOWN * 1, None),
+        ("target", 18 + SOME % 3 * 2, None),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_times_that_are_numbers_are_not_learned(frame, name, values, reason):
     assert columns(saved(frame.assign(**{name: values})))[-1].get("reason") == reason
+
+
+def test_the_values_of_a_target_do_not_move_the_choice(frame):
+    def target(**columns):
+        path = saved(frame.drop(columns="label").assign(**columns))
+        return tempr("inspect", path, "--task", "regression")["targets"]
+
+    assert target(price=41_000.5 + SOME * 20) == ["price"]
+    assert target(target=1.2e9 + SOME * 1e6, last=SOME / 7) == ["target"]
+    assert target(y=np.arange(ROWS), last=SOME / 7) == ["y"]
+    slipped = frame.assign(label=np.where(np.arange(ROWS) == 5, "12x", SOME / 7), last=SOME / 7)
+    message = refusal("train", saved(slipped), "--task", "regression", "-o", "m.onnx")
+    assert "line 7" in message and "12x" in message
+
+
+def test_dotted_dates_with_short_years_are_not_clock_times(frame):
+    days = pd.to_datetime("2023-01-01") + pd.to_timedelta(SOME * 2, "D")
+    for name, form in ("iso", "%Y-%m-%d"), ("dotted", "%d.%m.%y"):
+        path = saved(frame.assign(day=days.strftime(form)))
+        tempr("train", path, "--time", "day", "--epochs", 1, "-o", f"{name}.onnx")
+    assert Path("iso.onnx").read_bytes() == Path("dotted.onnx").read_bytes()
 
 
 def test_channels_near_a_spreadsheets_dates_are_learned(frame):

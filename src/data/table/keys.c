@@ -128,8 +128,10 @@ static tempr_status take_time(tempr_context *ctx, table *t, const number_style *
     if (!all->are_several)
         TRY(part_readings(t, row));
     for (date_order order = 0; order < DATE_ORDERS; order++) {
-        if (all->ruled_out[order] ||
-            (all->ruled_out[order] = !is_certain && !parse_moment(copy, order, &m)))
+        /* 01.02.24 is a date in one order, so it is no clock time in the others. */
+        if (!all->ruled_out[order] && !is_certain)
+            all->ruled_out[order] = !parse_moment(copy, order, &m) || !m.depends_on_order;
+        if (all->ruled_out[order])
             continue;
         any = true;
         TRY(keep_time(ctx, t, text, m, row, &all->seconds[order]));

@@ -20,9 +20,8 @@ static bool is_letter(char c) {
     return isalpha((unsigned char)c) || c & 0x80;
 }
 
-/* The name's last word, before any unit in brackets or number. */
-static size_t last_word(const char *name, const char **start) {
-    const char *end = name + strcspn(name, "([");
+/* The last word before `end`. A capital starts one, as in userId. */
+static size_t word_before(const char *name, const char *end, const char **start) {
     while (end > name && !is_letter(end[-1]))
         end--;
     for (*start = end; *start > name && is_letter((*start)[-1]); --*start)
@@ -31,10 +30,45 @@ static size_t last_word(const char *name, const char **start) {
     return (size_t)(end - *start);
 }
 
+/* Before any unit in brackets or number. */
+static size_t last_word(const char *name, const char **start) {
+    return word_before(name, name + strcspn(name, "(["), start);
+}
+
 bool name_ends_with(const char *name, const char *words) {
     const char *start;
     const size_t length = last_word(name, &start);
     return length > 0 && is_listed(start, length, words);
+}
+
+static bool name_has(const char *name, const char *words) {
+    const char *start = name + strlen(name);
+    for (size_t length; (length = word_before(name, start, &start)) > 0;)
+        if (is_listed(start, length, words))
+            return true;
+    return false;
+}
+
+/* Also as a past event does: logged, shipped. */
+static bool name_hints_at_time(const char *name) {
+    const char *start;
+    const size_t length = last_word(name, &start);
+    return (length > strlen("speed") && strncasecmp(start + length - 2, "ed", 2) == 0) ||
+           strcasestr(name, "date") || strcasestr(name, "time") ||
+           name_has(name, " day days dt ts epoch when at start end created updated modified seen "
+                          "born birth dob due expiry serial excel jd julian datum fecha ");
+}
+
+/* Sizes, frequencies, prices and map coordinates often have the values of times. */
+static bool is_named_as_amount(const char *name) {
+    return name_has(name, " per ") ||
+           (!name_hints_at_time(name) &&
+            name_has(name, " byte bytes bits bps size mem memory ram rss heap disk "
+                           "count counter cycles instructions packets total sum population "
+                           "hz khz freq frequency rate rpm speed pa pressure lux ohm resistance "
+                           "adc energy power weight distance altitude area volume "
+                           "x y z utm easting northing "
+                           "price cost amount salary wage income revenue sales balance usd eur "));
 }
 
 static bool is_named_as_id(const char *name) {
@@ -84,24 +118,29 @@ static bool lies_between(const table *t, const table_column *column, double firs
     return varies && (inside >= LEAST_ROWS_JUDGED || 2 * inside > p->numbers);
 }
 
-/* Few measurements stay within one of these spans. */
-static bool holds_stamps(const table *t, const table_column *column) {
-    static const double spans[][2] = {
-        {1e9, 2.2e9},       {1e12, 2.2e12}, {1e15, 2.2e15}, {1e18, 2.2e18}, /* Unix, 2001 to 2039 */
-        {2440587, 2466154},                                                 /* Julian days */
-        {730486, 745096},                                                   /* MATLAB's */
-    };
-    static const double months[] = {1e2, 1e6, 1e8};
-    for (size_t i = 0; i < COUNT_OF(spans); i++)
-        if (lies_between(t, column, spans[i][0], spans[i][1]))
-            return true;
-    /* 20240131, perhaps with the clock; but not 20 MHz. */
-    for (size_t i = 0; i < COUNT_OF(months); i++) {
-        const double month = fmod(column->profile.high / months[i], 100);
-        if (month >= 1 && month < 13 &&
-            lies_between(t, column, 197000 * months[i], 204000 * months[i]))
-            return true;
+/* 20240131, perhaps with the clock; but not 20 MHz. `month_place` is a month's worth. */
+static bool holds_calendar_dates(const table *t, const table_column *column, double month_place) {
+    size_t impossible = 0;
+    if (!lies_between(t, column, 197000 * month_place, 204000 * month_place))
+        return false;
+    for (size_t row = 0; row < t->rows; row++) {
+        const float value = cell_number(t->cells[row * t->width + (size_t)(column - t->columns)]);
+        /* With room for float32's rounding of the day. */
+        const double month = fmod(value / month_place, 100);
+        impossible += value > 0 && (month < 0.99 || month >= 13 || fmod(month + 0.01, 1) > 0.35);
     }
+    return 10 * impossible <= column->profile.numbers;
+}
+
+/* Unix times from 2001 to 2039, in seconds or their thousandths, and so on. */
+static bool holds_stamps(const table *t, const table_column *column) {
+    static const double ticks[] = {1, 1e3, 1e6, 1e9}, month_places[] = {1e2, 1e6, 1e8};
+    for (size_t i = 0; i < COUNT_OF(ticks); i++)
+        if (lies_between(t, column, 1e9 * ticks[i], 2.2e9 * ticks[i]))
+            return true;
+    for (size_t i = 0; i < COUNT_OF(month_places); i++)
+        if (holds_calendar_dates(t, column, month_places[i]))
+            return true;
     return false;
 }
 
@@ -115,31 +154,51 @@ static bool has_neighbour_alike(const table *t, const table_column *column) {
     return false;
 }
 
-static bool holds_times(const table *t, const table_column *column) {
-    /* A spreadsheet's days since 1900. Wages and prices have such values too. */
-    enum {
-        DAY_IN_1950 = 18264,
-        DAY_IN_2000 = 36526,
-        DAY_IN_2010 = 40179,
-        DAY_IN_2035 = 49310,
-        DAY_IN_2040 = 51136
+/* Counts of days have the values of many a measurement, so a name that says nothing of time speaks
+ * against them, unless they never fall. */
+static bool holds_days(const table *t, const table_column *column, bool never_falls) {
+    enum { /* a spreadsheet's, since 1900 */
+           DAY_IN_1950 = 18264,
+           DAY_IN_2000 = 36526,
+           DAY_IN_2010 = 40179,
+           DAY_IN_2035 = 49310,
+           DAY_IN_2040 = 51136
     };
+    enum {
+        JULIAN_1970 = 2440587,
+        JULIAN_2040 = 2466154,
+        MATLAB_2000 = 730486,
+        MATLAB_2040 = 745096
+    };
+    const char *name = column->name, *start;
     const column_profile *p = &column->profile;
     const bool judged = p->numbers >= LEAST_ROWS_JUDGED && p->high > p->low;
-    const bool never_falls = p->falls < t->file_count && p->high > p->low;
-    const bool named_as_time = name_ends_with(column->name, " time epoch ts ");
-    const bool named_as_day =
-        named_as_time || strncasecmp(column->name, "date", 4) == 0 ||
-        name_ends_with(column->name,
-                       " day dt when at on start end created updated modified datum fecha ");
-    return holds_stamps(t, column) || (never_falls && named_as_time) ||
-           (never_falls && judged &&
-            name_ends_with(column->name, " t seconds millis micros elapsed uptime ")) ||
-           (named_as_time && lies_between(t, column, 1e8, 2.2e9)) ||
-           (named_as_day && lies_between(t, column, DAY_IN_1950, DAY_IN_2040)) ||
+    const bool is_bare = !column->has_name || last_word(name, &start) <= 1 ||
+                         name_ends_with(name, " col column var field feature ");
+    if (strncasecmp(name, "date", 4) == 0 ||
+        name_ends_with(name, " time epoch ts day dt when at on start end created updated modified "
+                             "datum fecha "))
+        if (lies_between(t, column, DAY_IN_1950, DAY_IN_2040))
+            return true;
+    if (!never_falls && !is_bare && !name_hints_at_time(name))
+        return false;
+    return lies_between(t, column, JULIAN_1970, JULIAN_2040) ||
+           lies_between(t, column, MATLAB_2000, MATLAB_2040) ||
            (judged && never_falls && lies_between(t, column, DAY_IN_2000, DAY_IN_2040)) ||
            (judged && !has_neighbour_alike(t, column) &&
             lies_between(t, column, DAY_IN_2010, DAY_IN_2035));
+}
+
+static bool holds_times(const table *t, const table_column *column) {
+    const column_profile *p = &column->profile;
+    const bool never_falls = p->falls < t->file_count && p->high > p->low;
+    if (is_named_as_amount(column->name))
+        return false;
+    return holds_stamps(t, column) || holds_days(t, column, never_falls) ||
+           (name_ends_with(column->name, " time epoch ts ") &&
+            (never_falls || lies_between(t, column, 1e8, 2.2e9))) ||
+           (never_falls && p->numbers >= LEAST_ROWS_JUDGED &&
+            name_ends_with(column->name, " t seconds millis micros elapsed uptime "));
 }
 
 static const char *unfit_numbers(const table *t, const table_column *column) {
@@ -180,7 +239,8 @@ const char *unfit_reason(const table *t, const table_column *column) {
         return "mostly infinite";
     if (p->numbers + p->words == 0)
         return "empty";
-    if (name_ends_with(column->name, " timestamp datetime date stamp "))
+    /* But not up_to_date. */
+    if (name_ends_with(column->name, " timestamp datetime date stamp ") && !is_truth_column(column))
         return "times";
     if (!is_text_column(column))
         return p->numbers ? unfit_numbers(t, column) : NULL;

@@ -189,18 +189,23 @@ tempr_status choose_label(tempr_context *ctx, const table *t, bool may_guess, co
     return note_label(ctx, t, roles->label, "as the last that looks like classes", notes);
 }
 
-/* One named target or y, or else the last that can be learned, if it holds numbers. */
+/* One named target or y, whatever its values look like; or else the last that can be learned, if it
+ * holds numbers. A stray word must not move the choice: it gets its message later. */
 static tempr_status choose_target(tempr_context *ctx, const table *t, column_roles *roles,
                                   text_list *notes) {
     ptrdiff_t named = NO_COLUMN, last = NO_COLUMN;
     for (size_t c = 0; c < t->width; c++) {
-        const char *name = t->columns[c].name;
-        if (is_spoken_for(roles, c) || unfit_reason(t, &t->columns[c]))
+        const table_column *column = &t->columns[c];
+        const char *name = column->name;
+        const bool holds_numbers = column->profile.numbers > column->profile.words ||
+                                   (column->profile.words && !is_text_column(column));
+        if (is_spoken_for(roles, c))
             continue;
-        last = is_text_column(&t->columns[c]) ? NO_COLUMN : (ptrdiff_t)c;
-        if (last != NO_COLUMN && (!strcasecmp(name, "target") || !strcasecmp(name, "label") ||
-                                  (!strcasecmp(name, "y") && !is_coordinate(t, c))))
-            named = last;
+        if (holds_numbers && (!strcasecmp(name, "target") || !strcasecmp(name, "label") ||
+                              (!strcasecmp(name, "y") && !is_coordinate(t, c))))
+            named = (ptrdiff_t)c;
+        if (!unfit_reason(t, column))
+            last = holds_numbers ? (ptrdiff_t)c : NO_COLUMN;
     }
     roles->label = named != NO_COLUMN || every_file_has_label(t) ? named : last;
     return note_label(
@@ -209,13 +214,16 @@ static tempr_status choose_target(tempr_context *ctx, const table *t, column_rol
 }
 
 /* Such as SKAB's changepoint beside its anomaly. Whoever wrote it knew the answer. A column named
- * class is as often a ticket's or a product's. */
+ * class is as often a ticket's or a product's. Classes are numbered from 0 or 1, unlike a
+ * thermostat's target. */
 static bool is_another_label(const table *t, size_t c) {
     const char *name = t->columns[c].name;
     return (name_ends_with(name, " label labels ") ||
             fnmatch("?(is[-_ ])@(target|anomaly|change?([-_ ])point|attack?([-_ "
                     "]@(cat|category|type|name)))",
                     name, FNM_CASEFOLD | FNM_EXTMATCH) == 0) &&
+           (is_text_column(&t->columns[c]) || !t->columns[c].profile.numbers ||
+            t->columns[c].profile.low <= 1) &&
            could_be_classes(t, c, MOST_GUESSED_NUMBERS);
 }
 
