@@ -123,6 +123,34 @@ def test_pytorch_layers(name):
     np.testing.assert_array_equal(run_exported("int8.onnx", raw), predict_raw("int8.onnx", raw))
 
 
+class Padded(nn.Module):
+    """Rows of zeros are padding, which attention and a guarded division must pass over."""
+
+    def __init__(self):
+        super().__init__()
+        self.attention = nn.MultiheadAttention(4, 2, batch_first=True)
+
+    def forward(self, x):
+        size = x.abs().sum(2, keepdim=True)
+        x = torch.where(size > 0, 2 * (x / size) + 1, x)
+        x = self.attention(x, x, x, key_padding_mask=size[..., 0] == 0)[0][:, None]
+        return f.scaled_dot_product_attention(x, x, x, is_causal=True).flatten(1)
+
+
+def test_padding_and_causal_masks_and_a_guarded_division():
+    x = torch.randn(6, 5, 4, generator=torch.manual_seed(0))
+    x[1:, 3:] = 0
+    model = Padded().eval()
+    torch.onnx.export(model, (x[:1],), "model.onnx", dynamo=False)
+    tempr("export", "model.onnx", "-o", "saved.onnx")
+    assert_close(predict_raw("model.onnx", x.numpy()), model(x), 2e-5)
+    for outputs in onnx_runtime_outputs, predict_raw:
+        assert_close(outputs("saved.onnx", x.numpy()), model(x), 2e-5)
+    np.savez("data", x=x, y=np.arange(6))
+    probe("gradient", "model.onnx", "data.npz", "gradient.npy")
+    assert np.isfinite(np.load("gradient.npy")).all() and np.load("gradient.npy").any()
+
+
 def test_weights_in_a_separate_file():
     export(nn.ReLU)
     files = Path("model.onnx"), Path("model.onnx.data")

@@ -67,9 +67,33 @@ tempr_status compose_nonzero(composer c) {
     return compose_comparison(c, WHEN_LESS | WHEN_GREATER, zero);
 }
 
+/* A choice is a sum of products, so a branch must be finite even where it is not taken, as 0 / 0
+ * is not. Rebuilds the last `depth` steps of its arithmetic to divide by one there. */
+static tempr_status guard_divisions(composer branch, int taken, int not_taken, int depth) {
+    const node *last = graph_producer(branch.graph, *branch.value);
+    if (!depth || !last || composed(branch).format.type != TEMPR_FLOAT32 ||
+        (last->op != &op_div && last->op != &op_mul && last->op != &op_add && last->op != &op_sub))
+        return TEMPR_OK;
+    const node old = *last;
+    node guarded = old;
+    for (size_t i = 0; i < 2; i++)
+        TRY(guard_divisions(composer_on(branch, &guarded.inputs[i]), taken, not_taken, depth - 1));
+    if (old.op == &op_div && !input_of(branch.graph, &old, 1)->data) {
+        const composer divisor = composer_on(branch, &guarded.inputs[1]);
+        TRY(compose_binary(divisor, &op_mul, taken));
+        TRY(compose_binary(divisor, &op_add, not_taken));
+    }
+    return guarded.inputs[0] == old.inputs[0] && guarded.inputs[1] == old.inputs[1]
+               ? TEMPR_OK
+               : graph_add(branch.ctx, branch.graph, guarded, FLOAT_FORMAT, branch.value);
+}
+
 tempr_status compose_select(composer c, int if_one, int if_zero) {
+    enum { GUARDED_STEPS = 4 };
     int rest = *c.value;
     TRY(compose_complement(composer_on(c, &rest)));
+    TRY(guard_divisions(composer_on(c, &if_one), *c.value, rest, GUARDED_STEPS));
+    TRY(guard_divisions(composer_on(c, &if_zero), rest, *c.value, GUARDED_STEPS));
     TRY(compose_binary(composer_on(c, &rest), &op_mul, if_zero));
     TRY(compose_binary(c, &op_mul, if_one));
     return compose_binary(c, &op_add, rest);

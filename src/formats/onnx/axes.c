@@ -156,11 +156,39 @@ tempr_status constant_sample(onnx_reader *r, const constant **c, full_shape as, 
     return TEMPR_OK;
 }
 
-/* Whether the node puts a mask on the scores of a softmax. */
-static bool masks_scores(const onnx_reader *r) {
-    const Onnx__Node *next =
-        is_op(r->at, "Add") || is_op(r->at, "Where") ? only_reader(r, r->at->output[0]) : NULL;
-    return is_op(next, "Softmax");
+static bool is_read_by(const Onnx__Node *n, const char *name) {
+    for (size_t i = 0; i < n->n_input; i++)
+        if (strcmp(n->input[i], name) == 0)
+            return true;
+    return false;
+}
+
+/* Whether a node's result goes nowhere but into softmaxes, as a mask on their scores does. `visits`
+ * counts down the nodes that may still be followed. */
+static bool ends_in_softmax(const Onnx__Graph *g, const Onnx__Node *n, int *visits) {
+    static const char *const keep_masks[] = {
+        "Add", "Where", "Mul", "Cast", "Expand", "Identity", "Reshape", "Transpose", "Unsqueeze"};
+    bool keeps = false;
+    if (is_op(n, "Softmax") || is_op(n, "Shape"))
+        return true;
+    for (size_t i = 0; i < COUNT_OF(keep_masks); i++)
+        keeps |= is_op(n, keep_masks[i]);
+    keeps = keeps && --*visits > 0;
+    for (size_t i = 0; keeps && i < g->n_output; i++)
+        keeps = strcmp(g->output[i]->name, n->output[0]) != 0;
+    for (size_t i = 0; keeps && i < g->n_node; i++)
+        keeps = !is_read_by(g->node[i], n->output[0]) || ends_in_softmax(g, g->node[i], visits);
+    return keeps;
+}
+
+static bool is_mask(const onnx_reader *r, const constant *c) {
+    enum { MOST_VISITS = 128 };
+    if (c->type != TEMPR_FLOAT32 || c->stored || !(is_op(r->at, "Add") || is_op(r->at, "Where")))
+        return false;
+    for (size_t i = 0; i < shape_count(&c->shape); i++)
+        if (((const float *)c->data)[i] == -INFINITY)
+            return ends_in_softmax(r->source, r->at, &(int){MOST_VISITS});
+    return false;
 }
 
 /* Truth values become floats. So does a mask's minus infinity: one that a softmax takes to zero. */
@@ -185,7 +213,7 @@ tempr_status add_constant_operand(onnx_reader *r, const constant *c, const onnx_
         return FAIL(r->ctx, TEMPR_BAD_MODEL, "a constant of %s has too many axes",
                     shape_text(&c->shape).text);
     if (c->type == TEMPR_UINT8 ? is_op(r->at, "Where") || is_op(r->at, "And") || is_op(r->at, "Or")
-                               : c->type == TEMPR_FLOAT32 && !c->stored && masks_scores(r))
+                               : is_mask(r, c))
         TRY(make_finite_floats(r, &c));
     TRY(constant_sample(r, &c, full_shape_extended(own, rank), like->batch_axis, &of));
     return add_onnx_constant(r, c, of, layout_inverse(like->layout.axes, of.rank).axes, value);

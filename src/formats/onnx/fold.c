@@ -151,6 +151,28 @@ tempr_status fold_range(onnx_reader *r) {
     return TEMPR_OK;
 }
 
+/* Trilu, which makes the mask of causal attention. */
+tempr_status fold_triangle(onnx_reader *r) {
+    const constant *in, *given;
+    void *data;
+    TRY(operand_at(r, 0, &in));
+    TRY(onnx_constant(r, input_name(r->at, 1), &given));
+    if (in->shape.rank < 2)
+        return FAIL(r->ctx, TEMPR_BAD_MODEL, "its input is no matrix");
+    TRY(new_constant(r, in->shape, in->type, &data));
+    const bool upper = integer_attribute(r->at, "upper", 1) != 0;
+    const double diagonal = given && shape_count(&given->shape) ? value_at(given, 0) : 0;
+    const size_t columns = (size_t)shape_last(&in->shape),
+                 rows = (size_t)in->shape.dims[in->shape.rank - 2];
+    for (size_t at = 0; at < shape_count(&in->shape); at++) {
+        const size_t row = at / columns % rows;
+        const double above = (double)(at % columns) - (double)row;
+        store(data, in->type, at,
+              (upper ? above >= diagonal : above <= diagonal) ? value_at(in, at) : 0);
+    }
+    return TEMPR_OK;
+}
+
 tempr_status fold_constant_of_shape(onnx_reader *r) {
     const Onnx__Attribute *given = attribute(r->at, "value");
     const constant *fill = &(constant){{0}, TEMPR_FLOAT32, &(float){0}};

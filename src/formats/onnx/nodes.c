@@ -110,6 +110,7 @@ static const onnx_operator operators[] = {
     {"Tanh", &op_tanh, import_activation},
     {"Tile", &op_gather, import_repeat},
     {"Transpose", &op_transpose, import_transpose},
+    {"Trilu", .fold = fold_triangle},
     {"Unsqueeze", &op_reshape, import_squeeze},
     {"Upsample", NULL, import_resize},
     {"Where", NULL, import_choice, fold_elementwise},

@@ -251,6 +251,7 @@ tempr_status fold_elementwise(onnx_reader *r);
 tempr_status fold_shape(onnx_reader *r);
 tempr_status fold_constant_of_shape(onnx_reader *r);
 tempr_status fold_range(onnx_reader *r);
+tempr_status fold_triangle(onnx_reader *r);
 tempr_status fold_product(onnx_reader *r);
 tempr_status fold_concat(onnx_reader *r);
 tempr_status fold_gather(onnx_reader *r);
