@@ -1,7 +1,7 @@
 """Exported C under QEMU: instructions, code, constants and arena.
 
 With no model named, it takes the four MLPerf Tiny models from TEMPR_TEST_DATA, and compares with
-TensorFlow Lite Micro and CMSIS-NN, as measured by the same method. docs/measurements.md has both.
+TensorFlow Lite Micro and CMSIS-NN, as measured by the same method. docs/devices.md has both.
 """
 
 import argparse

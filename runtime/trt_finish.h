@@ -89,9 +89,49 @@ TRT_INLINE int32_t trt_finish_modest(const trt_outputs *o, const int32_t *sums, 
 
 #endif
 
+#if TRT_ONNX_ROUNDING && defined(TRT_HELIUM) && (__ARM_FEATURE_MVE & 2)
+
+/* Rounds as ONNX does, and returns how many channels it has done. */
+TRT_INLINE int32_t trt_finish_real(trt_outputs o, const int32_t *sums, int32_t first, int32_t count,
+                                   int8_t *pixel) {
+    if (!o.real_scales)
+        return 0;
+    const int32x4_t low = vdupq_n_s32(o.low - o.zero), high = vdupq_n_s32(o.high - o.zero);
+    for (int32_t at = first; at + 4 <= first + count; at += 4, sums += 4) {
+        const float32x4_t scales =
+            o.step ? vldrwq_f32(o.real_scales + at) : vdupq_n_f32(*o.real_scales);
+        const int32x4_t sum = vaddq_s32(vldrwq_s32(sums), vldrwq_s32(o.bias + at));
+        const int32x4_t steps = vcvtnq_s32_f32(vmulq_f32(vcvtq_f32_s32(sum), scales));
+        vstrbq_s32(pixel + at, vaddq_n_s32(vminq_s32(vmaxq_s32(steps, low), high), o.zero));
+    }
+    return count & ~3;
+}
+
+#elif TRT_ONNX_ROUNDING && defined(TRT_DSP) && defined(__ARM_FP)
+
+/* The same. The conversion saturates, and rounds ties to even as all arithmetic here does. */
+TRT_INLINE int32_t trt_finish_real(trt_outputs o, const int32_t *sums, int32_t first, int32_t count,
+                                   int8_t *pixel) {
+    if (!o.real_scales)
+        return 0;
+    const int32_t low = o.low - o.zero, high = o.high - o.zero;
+    for (int32_t at = first; at < first + count; at++) {
+        float real = (float)trt_add_wrapping(*sums++, o.bias[at]) * o.real_scales[at * o.step];
+        int32_t steps;
+        __asm__("vcvtr.s32.f32 %1, %1\n vmov %0, %1" : "=r"(steps), "+t"(real));
+        steps = steps < low ? low : steps;
+        pixel[at] = (int8_t)((steps > high ? high : steps) + o.zero);
+    }
+    return count;
+}
+
+#else
+#define trt_finish_real(o, sums, first, count, pixel) 0
+#endif
+
 TRT_SHARED void trt_finish_any(const trt_outputs *o, const int32_t *sums, int32_t first,
                                int32_t count, int8_t *pixel) {
-    for (int32_t i = 0; i < count; i++)
+    for (int32_t i = trt_finish_real(*o, sums, first, count, pixel); i < count; i++)
         pixel[first + i] = trt_output(o, first + i, sums[i]);
 }
 

@@ -41,6 +41,22 @@ static inline int32_t trt_clip_span(int32_t *start, int32_t size, int32_t limit)
     return end - *start;
 }
 
+/* The part of an int8 window that is not padding. */
+typedef struct {
+    const int8_t *corner;
+    int32_t height, width;
+} trt_pool_span;
+
+static inline trt_pool_span trt_pool_span_at(const trt_window *w, const void *input, int32_t oy,
+                                             int32_t ox) {
+    int32_t top = oy * w->stride_h - w->pad_top, left = ox * w->stride_w - w->pad_left;
+    trt_pool_span span;
+    span.height = trt_clip_span(&top, w->size_h, w->in_h);
+    span.width = trt_clip_span(&left, w->size_w, w->in_w);
+    span.corner = (const int8_t *)input + (top * w->in_w + left) * w->in_c;
+    return span;
+}
+
 /* Of one channel of a window that is `height` by `width`, where a row has `row` values. */
 static inline int32_t trt_pool_one(const trt_pool_params *p, const int8_t *in, int32_t height,
                                    int32_t width, int32_t row) {
@@ -71,14 +87,11 @@ static inline void trt_pool_i8(const void *params, const void *input, const void
     (void)other;
     for (int32_t oy = 0; oy < w->out_h; oy++)
         for (int32_t ox = 0; ox < w->out_w; ox++) {
-            int32_t top = oy * w->stride_h - w->pad_top, left = ox * w->stride_w - w->pad_left;
-            const int32_t height = trt_clip_span(&top, w->size_h, w->in_h);
-            const int32_t width = trt_clip_span(&left, w->size_w, w->in_w);
-            const int8_t *in = (const int8_t *)input + (top * w->in_w + left) * w->in_c;
+            const trt_pool_span span = trt_pool_span_at(w, input, oy, ox);
             for (int32_t channel = 0; channel < w->in_c; channel++)
-                *out++ =
-                    trt_clamp_i8(trt_pool_one(&p, in + channel, height, width, w->in_w * w->in_c),
-                                 p.stored_low, p.stored_high);
+                *out++ = trt_clamp_i8(trt_pool_one(&p, span.corner + channel, span.height,
+                                                   span.width, w->in_w * w->in_c),
+                                      p.stored_low, p.stored_high);
         }
 }
 

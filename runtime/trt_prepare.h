@@ -24,8 +24,8 @@ static inline int trt_prepare(const trt_scaling *s, int32_t at, float raw, float
         return 0;
     *real = trt_is_finite(raw) ? raw : s->fills[at];
     if (s->gains) {
-        const volatile float product = *real * s->gains[channel]; /* never fused with the sum */
-        *real = product + s->offsets[channel];
+        const volatile float scaled = *real * s->gains[channel]; /* never fused with the sum */
+        *real = scaled + s->offsets[channel];
     }
     return 1;
 }

@@ -42,8 +42,10 @@ TRT_SHARED void trt_multiply_row(const void *packed, const int8_t *weights, int3
         const int8_t *x = (const int8_t *)packed, *const end = x + depth;
         int32_t a = 0, b = 0;
         for (; x != end; x += 4, weights += 8) {
-            a += x[0] * weights[0] + x[1] * weights[1] + x[2] * weights[2] + x[3] * weights[3];
-            b += x[0] * weights[4] + x[1] * weights[5] + x[2] * weights[6] + x[3] * weights[7];
+            a += x[0] * weights[0], a += x[1] * weights[1], a += x[2] * weights[2],
+                a += x[3] * weights[3];
+            b += x[0] * weights[4], b += x[1] * weights[5], b += x[2] * weights[6],
+                b += x[3] * weights[7];
         }
         sums[0] = a, sums[1] = b;
     }

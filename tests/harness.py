@@ -110,7 +110,7 @@ def run_exported(model, x):
 
 
 def random_network(number):
-    """A seeded chain of layers of odd shapes; plan_harness.c says which numbers are of which kind."""
+    """A seeded chain of layers of odd shapes. plan_harness.c says which numbers are which kind."""
     subprocess.run([BUILD / "tests" / "plan_harness", str(number), "random.onnx"], check=True)
     return "random.onnx"
 

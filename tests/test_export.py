@@ -13,7 +13,7 @@ import onnx
 import pandas as pd
 import pytest
 from emulated import STRICT
-from harness import random_network, refusal, run, tempr, through_pipe
+from harness import random_network, refusal, run, tempr, through_pipe, unsanitized
 from onnx import TensorProto, helper, numpy_helper
 
 CLASSIFY = """
@@ -24,7 +24,8 @@ int main(void) {
     float raw[NET_INPUT_COUNT];
     net_init(arena);
     while (fread(raw, sizeof raw, 1, stdin) == 1) {
-        if (net_prepare(raw, net_input(arena)) || net_run(net_input(arena), net_output(arena), arena))
+        net_input_t *input = net_input(arena);
+        if (net_prepare(raw, input) || net_run(input, net_output(arena), arena))
             return 1;
         putchar(net_decide(net_output(arena)));
     }
@@ -49,6 +50,7 @@ def classes_on_host(model, data, *options):
 
 
 @pytest.mark.parametrize("name", ["float", "int8"])
+@unsanitized
 def test_raw_pictures_get_the_hosts_class(small, name):
     model, data = small / f"{name}.onnx", small / "test.npz"
     got = classes_in_c(model, np.load(data)["x"])
@@ -68,6 +70,33 @@ def test_missing_readings_are_filled_in():
     got = classes_in_c("m.onnx", frame.to_numpy())
     np.testing.assert_array_equal(got, classes_on_host("m.onnx", "test.csv"))
     assert set(got) == {0, 1}
+
+
+@pytest.mark.parametrize("weights", ["fp16", "int8"])
+@unsanitized
+def test_a_detector_alarms_as_on_the_host(weights):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(900, 2)) @ random.normal(size=(2, 6)) + random.normal(0, 0.1, (900, 6))
+    np.save("train.npy", x[:600].astype(np.float32))
+    np.save("x.npy", x[600:].astype(np.float32))
+    options = "--task", "anomaly", "--false-alarms", 0.2, "--weights", weights, "--epochs", 5
+    threshold = tempr("train", "train.npy", *options, "-o", "m.onnx")["threshold"]["score"]
+    tempr("export", "m.onnx", "-o", "m.tflite")
+    alarms = classes_in_c("m.onnx", x[600:])
+    for model in "m.onnx", "m.tflite":
+        assert round(300 * tempr("eval", model, "x.npy")["alarm_rate"]) == alarms.sum() > 30
+    stated = re.search(r"NET_THRESHOLD \((.*)f\)", Path("c/net.h").read_text())[1]
+    assert np.float32(stated) == np.float32(threshold)
+
+
+def test_a_regression_names_its_outputs():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(99, 4)), columns=list("abcd"))
+    frame.to_csv("t.csv", index=False)
+    tempr("train", "t.csv", "--task", "regression", "--label", "c,d", "--epochs", 1, "-o", "m.onnx")
+    tempr("export", "m.onnx", "-o", "c")
+    header = Path("c/net.h").read_text()
+    assert re.search(r'NET_OUTPUT_NAMES \{\W+c\W+d"\}', header) and "decide" not in header
+    assert self_test().returncode == 0
 
 
 def foreign_model(outputs, last):
@@ -117,6 +146,7 @@ def test_one_output_is_decided_by_its_threshold():
     assert "#define NET_THRESHOLD (0.5f)" in Path("c/net.h").read_text()
 
 
+@unsanitized
 def test_two_models_link_into_one_cpp_program(small):
     tempr("export", small / "int8.onnx", "-o", "c", "--name", "one", "--optimize", "ram")
     tempr("export", small / "float.onnx", "-o", "c", "--name", "two")
@@ -133,6 +163,7 @@ def test_two_models_link_into_one_cpp_program(small):
 
 
 @pytest.mark.parametrize("optimize", ["speed", "ram", "flash"])
+@unsanitized
 def test_stated_sizes_are_those_of_the_object_file(optimize):
     model = random_network(1)
     exported = tempr("export", model, "-o", "c", "--optimize", optimize)
@@ -194,6 +225,7 @@ def damage(array):
     source.write_text(text)
 
 
+@unsanitized
 def test_the_cmake_file_builds_the_self_test(small):
     tempr("export", small / "int8.onnx", "-o", "c")
     cmake_project("include(c/net.cmake)")
@@ -202,6 +234,7 @@ def test_the_cmake_file_builds_the_self_test(small):
 
 
 @pytest.mark.parametrize(("number", "optimize"), [(1, "ram"), (7, "speed"), (13, "flash")])
+@unsanitized
 def test_the_self_test_notices_a_fault_and_the_trace_finds_it(number, optimize):
     model = random_network(number)
     tempr("export", model, "-o", "c", "--optimize", optimize)
@@ -270,6 +303,7 @@ endmacro()"""
     [("zephyr", ZEPHYR, "zephyr/module.yml"), ("esp-idf", ESP_IDF, "idf_component.yml")],
     ids=["zephyr", "esp-idf"],
 )
+@unsanitized
 def test_module_layouts(small, layout, commands, marker):
     for _ in range(2):
         tempr("export", small / "int8.onnx", "-o", "c", "--layout", layout)

@@ -5,7 +5,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from harness import predict_raw, random_network, refusal, seeded_inputs, shared, tempr, unsanitized
+from harness import (
+    SANITIZED,
+    predict_raw,
+    random_network,
+    refusal,
+    seeded_inputs,
+    shared,
+    tempr,
+    unsanitized,
+)
 from litert_oracle import litert_outputs
 
 pytest.importorskip("tflite_micro")
@@ -36,16 +45,18 @@ def assert_same_in_both_runtimes(model, tolerance=0, samples=6, streaming=False)
 
 @pytest.mark.parametrize("name", INT8_CASES)
 def test_int8_operators(name):
-    for seed in range(2):
+    for seed in range(1 if SANITIZED else 2):
         assert_same_in_both_runtimes(build(name, seed, int8=True))
 
 
 @pytest.mark.parametrize("name", FLOAT_CASES)
+@unsanitized
 def test_float_operators(name):
     assert_same_in_both_runtimes(build(name, 0, int8=False), tolerance=1e-4)
 
 
 @pytest.mark.parametrize("number", [n for n in range(24) if n % 8 != 6])
+@unsanitized
 def test_random_networks(number):
     assert_same_in_both_runtimes(random_network(number), tolerance=1e-3 if number % 8 == 7 else 0)
 

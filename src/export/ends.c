@@ -2,67 +2,47 @@
 #include "export/writer.h"
 #include "infer/classify.h"
 
-/* How many values in a row share a gain, for a list of this length. 0 if it suits no axis. */
-static size_t run_of(const tempr_model *model, size_t count) {
-    const tensor *input = graph_input(&model->graph);
-    return channel_run(&(feed){model, .size = tensor_size(input), .data_axes = input->shape},
-                       MAX(count, 1));
-}
-
 tempr_status choose_export_scaling(tempr_context *ctx, c_export *x) {
     const tempr_options *o = ctx->options;
+    const tensor *input = graph_input(&x->model->graph);
     const bool given = !isnan(o->scale) || o->mean.count || o->std.count;
     x->scaling = given ? (input_scaling){isnan(o->scale) ? 0 : o->scale, o->mean, o->std}
                        : x->model->scaling;
     if (given && x->model->takes_raw)
         return FAIL(ctx, TEMPR_BAD_OPTION,
                     "leave out --scale, --mean and --std: this model scales raw data itself");
-    if (!run_of(x->model, x->scaling.mean.count) || !run_of(x->model, x->scaling.std.count))
-        return FAIL(ctx, TEMPR_BAD_OPTION,
-                    "--mean and --std take one value, or one for each channel of %s",
-                    shape_text(&graph_input(&x->model->graph)->shape).text);
-    return TEMPR_OK;
-}
-
-static double listed_value(const tempr_model *model, const number_list *list, size_t at,
-                           double fallback) {
-    return list->count ? list->items[at / run_of(model, list->count) % list->count] : fallback;
-}
-
-static tempr_status put_gains(tempr_context *ctx, FILE *out, const c_export *x, size_t channels,
-                              size_t run) {
-    const input_scaling *s = &x->scaling;
-    float *gains, *offsets;
-    NEW(&ctx->scratch, gains, channels);
-    NEW(&ctx->scratch, offsets, channels);
-    for (size_t c = 0; c < channels; c++) {
-        const double std = listed_value(x->model, &s->std, c * run, 1);
-        gains[c] = (float)((s->scale ? s->scale : 1) / std);
-        offsets[c] = (float)(-listed_value(x->model, &s->mean, c * run, 0) / std);
-        if (!isfinite(gains[c]) || !isfinite(offsets[c]))
-            return FAIL(ctx, TEMPR_BAD_OPTION, "the input's scaling overflows a float");
-    }
-    put_array(out, "raw_gains", (step_array){gains, ARRAY_FLOAT, channels});
-    put_array(out, "raw_offsets", (step_array){offsets, ARRAY_FLOAT, channels});
-    return TEMPR_OK;
-}
-
-tempr_status put_prepare(tempr_context *ctx, FILE *out, const c_export *x) {
-    const tensor *input = graph_input(&x->model->graph);
+    feed f = {x->model, &(tempr_data){.shape = input->shape}, .size = tensor_size(input),
+              .data_axes = input->shape, .scaling = x->scaling};
+    TRY(feed_find_gains(ctx, &f));
+    /* The feed has a gain for each value, and a device keeps one for each channel. */
     const size_t means = x->scaling.mean.count, stds = x->scaling.std.count;
     const size_t channels =
-        MIN(means, stds) > 1 && means != stds ? tensor_size(input) : MAX(MAX(means, stds), 1);
-    const size_t run = run_of(x->model, channels);
-    const bool scales = x->scaling.scale || means || stds, fills = x->model->columns.count > 0;
+        MIN(means, stds) > 1 && means != stds ? f.size : MAX(MAX(means, stds), 1);
+    const size_t run = channel_run(&f, channels);
+    for (size_t c = 0; f.gain && c < channels; c++) {
+        f.gain[c] = f.gain[c * run], f.offset[c] = f.offset[c * run];
+        if (!isfinite(f.gain[c]) || !isfinite(f.offset[c]))
+            return FAIL(ctx, TEMPR_BAD_OPTION, "the input's scaling overflows a float");
+    }
+    x->gains = (trt_scaling){NULL, f.gain, f.offset, (int32_t)channels, (int32_t)run};
+    return TEMPR_OK;
+}
+
+void put_prepare(FILE *out, const c_export *x) {
+    const tensor *input = graph_input(&x->model->graph);
+    const trt_scaling *s = &x->gains;
+    const bool fills = x->model->columns.count > 0;
     fputc('\n', out);
-    if (scales)
-        TRY(put_gains(ctx, out, x, channels, run));
+    if (s->gains) {
+        put_array(out, "raw_gains", (step_array){s->gains, ARRAY_FLOAT, (size_t)s->channels});
+        put_array(out, "raw_offsets", (step_array){s->offsets, ARRAY_FLOAT, (size_t)s->channels});
+    }
     if (fills)
         put_template(out, x,
                      "static const float raw_fills[@NAME@_INPUT_COUNT] = @NAME@_INPUT_FILLS;\n");
-    fprintf(out, "static const trt_scaling raw_scaling = {%s, %s, %zu, %zu};\n",
-            fills ? "raw_fills" : "NULL", scales ? "raw_gains, raw_offsets" : "NULL, NULL",
-            channels, run);
+    fprintf(out, "static const trt_scaling raw_scaling = {%s, %s, %d, %d};\n",
+            fills ? "raw_fills" : "NULL", s->gains ? "raw_gains, raw_offsets" : "NULL, NULL",
+            s->channels, s->run);
     put_template(
         out, x,
         "\nint @name@_prepare(const float *raw, @name@_input_t *input) {\n"
@@ -76,7 +56,6 @@ tempr_status put_prepare(tempr_context *ctx, FILE *out, const c_export *x) {
             input->is_unsigned ? "(uint8_t)(trt_clamp_i8(steps - 128, INT8_MIN, INT8_MAX) + 128)"
             : is_int8(input)   ? "trt_clamp_i8(steps, INT8_MIN, INT8_MAX)"
                                : "real");
-    return TEMPR_OK;
 }
 
 void declare_decision(FILE *out, const c_export *x) {

@@ -176,5 +176,6 @@ tempr_status write_c_source(tempr_context *ctx, FILE *out, const void *content) 
     put_constants(out, plan);
     put_functions(out, x);
     put_decision(out, x);
-    return put_prepare(ctx, out, x);
+    put_prepare(out, x);
+    return TEMPR_OK;
 }

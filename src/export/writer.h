@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "export/export.h"
 #include "graph/device_plan.h"
+#include "trt_prepare.h"
 
 /* Every file says this near its start. */
 #define EXPORT_MARK "Made by tempr "
@@ -15,6 +16,7 @@ typedef struct {
     device_plan plan;
     const char *name, *upper; /* "net", "NET" */
     input_scaling scaling;
+    trt_scaling gains; /* the same, as the device applies it */
 } c_export;
 
 /* export.c: fails for a model that has no form as C. */
@@ -34,7 +36,7 @@ void put_constants(FILE *out, const device_plan *plan);
 
 /* ends.c: from raw readings to the input, and from the output to a class. */
 tempr_status choose_export_scaling(tempr_context *ctx, c_export *x);
-tempr_status put_prepare(tempr_context *ctx, FILE *out, const c_export *x);
+void put_prepare(FILE *out, const c_export *x);
 void declare_decision(FILE *out, const c_export *x);
 void put_decision(FILE *out, const c_export *x);
 

@@ -18,7 +18,7 @@ static tempr_status check_channels(tempr_context *ctx, const feed *f, const char
                 shape_text(&f->data->shape).text);
 }
 
-static tempr_status apply_scaling(tempr_context *ctx, feed *f) {
+tempr_status feed_find_gains(tempr_context *ctx, feed *f) {
     const input_scaling *s = &f->scaling;
     const double scale = s->scale ? s->scale : 1;
     if (scale == 1 && !s->mean.count && !s->std.count)
@@ -58,7 +58,7 @@ tempr_status feed_open_scaled(tempr_context *ctx, const tempr_model *model, cons
     TRY(check_same_columns(ctx, model, data));
     TRY(kernel_set_choose(ctx, &f->kernels));
     TRY(match_layout(ctx, f));
-    return apply_scaling(ctx, f);
+    return feed_find_gains(ctx, f);
 }
 
 number_format first_int8_format(const graph *g) {

@@ -38,6 +38,9 @@ tempr_status feed_open_scaled(tempr_context *ctx, const tempr_model *model, cons
  * need not be told. */
 tempr_status model_notes_as_fed(tempr_context *ctx, const feed *f, tempr_model *to);
 
+/* Sets `gain` and `offset` from the scaling. Opening does this. */
+tempr_status feed_find_gains(tempr_context *ctx, feed *f);
+
 /* `spare` has room for 2 * size floats. `raw` values are in the model's layout. */
 void feed_raw(const feed *f, size_t row, float *raw, float *spare);
 void feed_encode(const feed *f, const float *raw, void *input, float *spare);

@@ -5,7 +5,7 @@
 #include "graph/conv/conv.h"
 #include "graph/ops/weights.h"
 #include "graph/ops/window.h"
-#include "trt_conv.h"
+#include "trt_conv_four.h"
 
 static tempr_status check_parameters(tempr_context *ctx, const graph *g, const node *n) {
     const tensor *weights = input_of(g, n, 1), *bias = input_of(g, n, 2);
@@ -100,9 +100,21 @@ static tempr_status lower(arena *memory, const graph *g, const node *n, step_lis
     return step_add(memory, steps, step);
 }
 
-#define LINEAR                                                                                \
-    .inputs = 3, .roles = {ROLE_OPERAND, ROLE_WEIGHT, ROLE_BIAS}, .takes_clamp = true,        \
-    .macs = macs, .lower = lower, .lower_tuned = lower_tuned_linear, .prepare = conv_prepare, \
+static tempr_status lower_tuned(arena *memory, const graph *g, const node *n, step_list *steps) {
+    static const device_kernel four_kernel =
+        WINDOW_KERNEL(trt_conv_four_f32, "trt_conv_four.h", trt_conv_f32_params, float_fields);
+    if (is_int8(input_of(g, n, 1)))
+        return lower_tuned_linear(memory, g, n, steps);
+    if (n->groups > 1 || n->window.out_c < 4)
+        return TEMPR_OK;
+    TRY(lower(memory, g, n, steps));
+    steps->items[steps->count - 1].kernel = &four_kernel;
+    return TEMPR_OK;
+}
+
+#define LINEAR                                                                         \
+    .inputs = 3, .roles = {ROLE_OPERAND, ROLE_WEIGHT, ROLE_BIAS}, .takes_clamp = true, \
+    .macs = macs, .lower = lower, .lower_tuned = lower_tuned, .prepare = conv_prepare, \
     .backward = conv_backward, .finish_gradient = conv_finish_gradient, .repack = conv_repack
 
 const op op_conv = {.name = "conv", .check = check_conv, LINEAR};

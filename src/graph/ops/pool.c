@@ -1,6 +1,7 @@
 /* Max and average pooling (window, padding), and the mean over all but the last axis. */
 #include "graph/ops/window.h"
 #include "graph/scale.h"
+#include "trt_max_pool.h"
 #include "trt_mean.h"
 
 /* Past this, a float no longer divides an int8 sum exactly. */
@@ -54,6 +55,9 @@ static const device_kernel float_kernel =
     WINDOW_KERNEL(trt_pool_f32, "trt_pool.h", trt_pool_params, pool_fields);
 static const device_kernel int8_kernel =
     WINDOW_KERNEL(trt_pool_i8, "trt_pool.h", trt_pool_params, pool_fields);
+static const device_kernel max_kernel = {
+    KERNEL_BASICS(trt_max_pool_i8, "trt_max_pool.h", trt_pool_params, pool_fields), REACH_WINDOW,
+    trt_max_pool_i8_band, 1, .gains_from_constants = true};
 static const device_kernel mean_kernel =
     DEVICE_KERNEL(trt_mean_i8, "trt_mean.h", trt_mean_params, mean_fields);
 
@@ -61,6 +65,14 @@ static tempr_status lower_pool(arena *memory, const graph *g, const node *n, ste
     const trt_pool_params p = params_of(g, n);
     return step_add(memory, steps,
                     (device_step){is_int8(output_of(g, n)) ? &int8_kernel : &float_kernel, n, &p});
+}
+
+static tempr_status lower_tuned_max(arena *memory, const graph *g, const node *n,
+                                    step_list *steps) {
+    const trt_pool_params p = params_of(g, n);
+    return is_int8(output_of(g, n)) && n->window.in_c >= TRT_MOST_MAX_LANES
+               ? step_add(memory, steps, (device_step){&max_kernel, n, &p})
+               : TEMPR_OK;
 }
 
 static tempr_status lower_mean(arena *memory, const graph *g, const node *n, step_list *steps) {
@@ -112,7 +124,7 @@ static tempr_status prepare(layer *l) {
     .inputs = 1, .takes_clamp = true, .quantization = QUANTIZE_AS_INPUT, .check = check_pool, \
     .lower = lower_pool, .prepare = prepare, .backward = backward
 
-const op op_max_pool = {.name = "max_pool", POOL};
+const op op_max_pool = {.name = "max_pool", .lower_tuned = lower_tuned_max, POOL};
 const op op_average_pool = {.name = "average_pool", POOL};
 const op op_mean = {.name = "mean",
                     .inputs = 1,
