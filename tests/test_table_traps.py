@@ -214,6 +214,12 @@ def test_dotted_dates_with_short_years_are_not_clock_times(frame):
     assert Path("iso.onnx").read_bytes() == Path("dotted.onnx").read_bytes()
 
 
+def test_ratios_and_versions_are_not_times(frame):
+    words = {"aspect": ["16:9", "4:3"], "release": ["1.2.3", "2.0.1"], "slot": ["8:30", "14:00"]}
+    path = saved(frame.assign(**{name: np.resize(some, ROWS) for name, some in words.items()}))
+    assert [column.get("reason") for column in columns(path)[-3:]] == [None, None, "times"]
+
+
 def test_channels_near_a_spreadsheets_dates_are_learned(frame):
     channels = frame.assign(x=45_000 + SOME / 2, z=33_000 + SOME / 2)
     assert [column["role"] for column in columns(saved(channels))[-2:]] == ["input"] * 2

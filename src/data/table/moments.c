@@ -1,5 +1,6 @@
 /* Dates and clock times, as people and programs spell them. */
 #include <ctype.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -129,6 +130,9 @@ bool looks_like_time(const char *text) {
     struct tm parts = {0};
     if (!strpbrk(text, "0123456789"))
         return false;
+    /* 16:9 is a ratio, and 1.2.3 a version. */
+    if (strlen(text) < strlen("1/1/24"))
+        return fnmatch("*:[0-9]?*", text, 0) == 0 && strptime(text, "%H:%M", &parts);
     for (size_t i = 0; i < COUNT_OF(dates); i++)
         if (dates[i].is_plain && could_fit(i, has_month) && strptime(date, dates[i].format, &parts))
             return true;
