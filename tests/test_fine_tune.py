@@ -3,6 +3,7 @@
 import numpy as np
 import onnx
 import pytest
+from data_helpers import findings
 from harness import STORED, predict_raw, refusal, seeded_inputs, stripes, tempr
 
 
@@ -107,3 +108,40 @@ def test_bad_requests(small):
     harden = ["harden", small / "int8.onnx", small / "train.npz", "-o", "m.onnx"]
     assert "--for evasion" in refusal(*harden)
     assert "'x' is not" in refusal(*harden, "--for", "evasion", "--attacks", "x")
+
+
+def test_what_a_model_was_set_for_survives():
+    random = np.random.default_rng(0)
+    y = np.arange(6000) % 2
+    x = random.normal(size=(6000, 8)) + 0.5 * y[:, None]
+    np.savez("data", x=x, y=np.where(y, "attack", "legit"))
+    quick = ["--epochs", 2, "--validation", 0.3]
+    options = ["--arch", "dense(16) relu", "--false-alarms", 0.02, "--weights", "fp16"]
+    tempr("train", "data.npz", *options, *quick, "-o", "m.onnx")
+    harden = ["harden", "m.onnx", "data.npz", "--for", "evasion", "--audit-limit", 5]
+    for command in harden, ["train", "data.npz", "--from", "m.onnx"]:
+        result = tempr(*command, *quick, "-o", "t.onnx")
+        assert result["test"]["normal"] == "legit" and result["test"]["false_alarm_rate"] < 0.05
+        assert "may have learned the rows" in findings(result)
+        assert layers_of("t.onnx")[0].dtype == np.float16
+
+
+def test_a_detector_is_not_tuned_on_anomalies():
+    x = np.random.default_rng(0).normal(size=(300, 4))
+    for name in "idle", "other", "attack":
+        np.savez(name, x=x, y=[name] * 300)
+    options = ["--task", "anomaly", "--epochs", 1, "-o"]
+    tempr("train", "idle.npz", *options, "m.onnx")
+    assert "--normal" in refusal("train", "other.npz", "--from", "m.onnx", *options, "t.onnx")
+    assert "--normal" in refusal("train", "attack.npz", *options, "t.onnx")
+
+
+@pytest.mark.parametrize("size", [1e-7, 1e7])
+def test_targets_of_any_size(size):
+    x = np.random.default_rng(0).normal(size=(1000, 3))
+    np.savez("data", x=x, y=size * (3 + x.sum(1)))
+    options = ["--task", "regression", "--arch", "dense(32) relu", "-o", "m.onnx"]
+    for weights in "fp16", "int8":
+        assert tempr("train", "data.npz", *options, "--weights", weights)["test"]["r2"] > 0.98
+    tuned = tempr("train", "data.npz", "--from", "m.onnx", "--epochs", 3, "-o", "t.onnx")
+    assert tuned["test"]["rmse"] < 1.2 * tuned["before"]["rmse"]

@@ -132,3 +132,14 @@ def test_regression_figures():
     each = metrics.root_mean_squared_error(y, x, multioutput="raw_values")
     assert [output["rmse"] for output in got["outputs"]] == pytest.approx(each, abs=1e-5)
     assert 'For "y2" the model is no better' in findings(got) and '"y1"' not in findings(got)
+
+
+def test_intervals_of_means_cover_it_with_two_rows_in_a_class():
+    linear_model("m.onnx", np.eye(11, 10), np.zeros(10))
+    random, y, covered = np.random.default_rng(0), np.arange(20) % 10, 0
+    for _ in range(40):
+        answers = np.where(random.random(20) < 0.7, y, (y + random.integers(1, 10, 20)) % 10)
+        np.savez("data", x=np.eye(11, dtype=np.float32)[answers], y=y)
+        low, high = tempr("eval", "m.onnx", "data.npz")["balanced_accuracy_interval"]
+        covered += low <= 0.7 <= high
+    assert covered >= 37

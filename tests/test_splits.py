@@ -93,3 +93,10 @@ def test_early_stopping():
     options = ["--group", "wearer", "--epochs", 300, "--patience", 3, "--schedule", "constant"]
     result = tempr("train", "t.csv", *options, "-o", "m.onnx")
     assert result["epochs"] == len(result["history"]) < 20 and "stopped early" in findings(result)
+
+
+def test_test_rows_that_training_has_too_are_counted(small):
+    train, test = np.load(small / "train.npz"), np.load(small / "test.npz")
+    np.savez("mixed", **{key: np.concatenate([train[key][:50], test[key]]) for key in "xy"})
+    result = tempr("train", small / "train.npz", "--test", "mixed.npz", *QUICK)
+    assert result["repeated_test_share"] == 0.25 and "25.0% of the test rows" in findings(result)

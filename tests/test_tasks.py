@@ -36,7 +36,7 @@ def test_regression_with_outputs_of_different_sizes(weights):
 def test_fractional_labels_make_a_regression():
     table = machines(600, 0)
     np.savez("data", x=table[["a", "b", "c"]], y=table.power)
-    table.drop(columns="wear").rename(columns={"power": "target"}).to_csv("data.csv", index=False)
+    table.drop(columns="wear").rename(columns={"power": "y"}).to_csv("data.csv", index=False)
     for data in "data.npz", "data.csv":
         result = tempr("train", data, "--epochs", 15, "-o", "m.onnx")
         assert result["task"] == "regression" and result["test"]["r2"] > 0.9
@@ -184,3 +184,12 @@ def test_models_of_format_2_still_open_whole():
     assert [output["name"] for output in errors["outputs"]] == ["power", "wear"] and errors[
         "r2"
     ] > 0.9
+
+
+def test_a_merge_may_name_a_label_that_only_the_test_rows_have():
+    x = np.random.default_rng(0).normal(size=(200, 3))
+    np.savez("train", x=x, y=["calm", "smurf"] * 100)
+    np.savez("test", x=x + 1, y=["calm", "apache"] * 100)
+    command = ["train", "train.npz", "--test", "test.npz", "--epochs", 1, "-o", "m.onnx"]
+    assert "--merge-labels" in refusal(*command)
+    assert tempr(*command, "--merge-labels", "dos=smurf,apache")["test"]["samples"] == 200

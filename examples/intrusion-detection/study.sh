@@ -135,4 +135,4 @@ mkdir -p "$out"
 split_file "$benign" benign
 split_file "$attack" attack
 [[ " ${parts[*]} " != *" "@(summary|attacks)" "* ]] || train_all base train
-for part in "${parts[@]}"; do "part_$part"; done | tee "$out/study.md"
+for part in "${parts[@]}"; do "part_$part" | tee "$out/$part.md"; done

@@ -179,6 +179,13 @@ static tempr_status run_eval(tempr_context *ctx, const tempr_model *model, const
     tempr_data fitted;
     evaluation e;
     const bool amounts = gives_amounts(ctx, model);
+    const char *task = task_name(amounts && !model->classes.count ? TASK_REGRESSION : model->task);
+    if (ctx->options->task && !task_is(ctx, task))
+        return FAIL(ctx, TEMPR_BAD_OPTION,
+                    "--task: the model's is %s; audit --threshold takes a detector made elsewhere",
+                    task);
+    if (amounts && (ctx->options->normal || !isnan(ctx->options->false_alarms)))
+        return FAIL(ctx, TEMPR_BAD_OPTION, "--normal and --false-alarms are not for a regression");
     TRY(text_list_split(&ctx->scratch, &fields,
                         amounts ? REGRESSION_FIELDS : SCORE_FIELDS "," METRIC_FIELDS));
     TRY(requirements_check(ctx, &fields));

@@ -27,6 +27,10 @@ static tempr_status merge_as_asked(tempr_context *ctx, tempr_data *view) {
     if (!view->labels.values)
         return FAIL(ctx, TEMPR_BAD_OPTION, "--merge-labels: the data has no classes to merge");
     TRY(merge_labels(ctx, &view->label_merges, view->count, &view->labels, &absent, &view->notes));
+    if (absent.count && ctx->options->test.count) /* which may have them */
+        return text_list_addf(&ctx->scratch, &view->warnings,
+                              "--merge-labels names %s, which no training row has.",
+                              text_list_join(&ctx->scratch, &absent, MOST_NAMES_SHOWN));
     return absent.count ? FAIL(ctx, TEMPR_BAD_OPTION,
                                "--merge-labels names %s, but the data's labels are %s",
                                text_list_join(&ctx->scratch, &absent, MOST_NAMES_SHOWN),

@@ -82,6 +82,7 @@ tempr_status model_copy_notes(tempr_model *to, const tempr_model *from) {
     to->takes_raw = from->takes_raw;
     to->task = from->task;
     to->threshold = from->threshold;
+    to->false_alarms = from->false_alarms;
     to->unfinished = from->unfinished;
     to->normal = from->normal;
     TRY(own_text(&to->memory, &to->normal));

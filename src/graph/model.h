@@ -62,6 +62,7 @@ struct tempr_model {
     text_list label_merges; /* the --merge-labels rules that made the classes */
     const char *normal;     /* the class that is no alarm, if one was named */
     double threshold;       /* 0 unless the task is TASK_ANOMALY */
+    double false_alarms;    /* the rate that its threshold was set for, or 0 */
     bool unfinished;        /* its training was interrupted */
     const char *checkpoint; /* in a checkpoint: the state of training, which no copy inherits */
     bool takes_raw;         /* trained here: the scaling is inside the graph */

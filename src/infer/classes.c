@@ -115,8 +115,9 @@ static tempr_status find_output(tempr_context *ctx, class_map *map, const catego
         return TEMPR_OK;
     if (map->from_model && !by_position)
         return FAIL(ctx, TEMPR_BAD_DATA,
-                    "the data has the label '%s', but the model's classes are %s", name,
-                    text_list_join(&ctx->scratch, &map->names, 12));
+                    "the data has the label '%s', but the model's classes are %s; --merge-labels "
+                    "can join it to one",
+                    name, text_list_join(&ctx->scratch, &map->names, 12));
     if (is_whole_number(name))
         return FAIL(ctx, TEMPR_BAD_DATA,
                     "the data has the label %s, but the model's classes are 0 to %zu; "

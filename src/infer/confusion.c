@@ -24,6 +24,7 @@ typedef struct {
     size_t cell_count, classes;
     int32_t positive;
     class_sums *sums;
+    double rarity; /* the sum over classes of one over their rows */
     bool *counted; /* classes that occur, as truth or as an answer */
 } matrix;
 
@@ -74,6 +75,7 @@ static tempr_status fill_matrix(tempr_context *ctx, const evaluation *e, matrix 
                          (matrix_cell){(int32_t)(mistakes[i] >> 32), (int32_t)mistakes[i], 1}));
     for (int32_t c = 0; c < (int32_t)m->classes; c++) {
         *present += rows[c] > 0;
+        m->rarity += rows[c] ? 1 / (double)rows[c] : 0;
         if (right[c])
             TRY(add_cell(ctx, m, (matrix_cell){c, c, (double)right[c]}));
     }
@@ -127,7 +129,8 @@ tempr_status measure_confusion(tempr_context *ctx, const evaluation *e, int32_t 
     NEW(&ctx->scratch, m.sums, m.classes);
     NEW(&ctx->scratch, m.counted, m.classes);
     TRY(fill_matrix(ctx, e, &m, &figures->present));
-    const size_t draws = CLAMP(CELL_DRAWS / (m.cell_count + m.classes), LEAST_DRAWS, MOST_DRAWS),
+    const size_t draws =
+                     CLAMP(CELL_DRAWS / (m.cell_count + m.classes + 1), LEAST_DRAWS, MOST_DRAWS),
                  tail = draws / 40;
     NEW(&ctx->scratch, drawn, FIGURES * draws);
     for (size_t draw = 0; draw < draws; draw++) {
@@ -138,8 +141,14 @@ tempr_status measure_confusion(tempr_context *ctx, const evaluation *e, int32_t 
     measure(&m, NULL, values);
     for (size_t f = 0; f < FIGURES; f++, drawn += draws) {
         sort_falling(drawn, draws);
+        /* A class of a row or two hardly varies in the draws, so a mean over classes gets at least
+         * the interval of a rate measured with the same precision. */
+        const interval least =
+            positive == NO_CLASS && f != MCC
+                ? share_interval(values[f], pow((double)figures->present, 2) / m.rarity)
+                : (interval){values[f], values[f]};
         *wanted[f] = (figure){
-            values[f], {fmin(drawn[draws - 1 - tail], values[f]), fmax(drawn[tail], values[f])}};
+            values[f], {fmin(drawn[draws - 1 - tail], least.low), fmax(drawn[tail], least.high)}};
     }
     return TEMPR_OK;
 }

@@ -85,7 +85,8 @@ static tempr_status arrays_for_model(tempr_context *ctx, const tempr_model *mode
     if (need != LABELS_IGNORED && gives_amounts(ctx, model))
         TRY(labels_as_targets(ctx, fitted));
     else if (need == LABELS_NEEDED && data->no_classes)
-        return FAIL(ctx, TEMPR_BAD_DATA, "%s", data->no_classes);
+        return FAIL(ctx, TEMPR_BAD_DATA, "%s; for amounts, give --task regression",
+                    data->no_classes);
     return convert_pictures(ctx, model, data, fitted);
 }
 

@@ -132,17 +132,16 @@ static tempr_status report_odds(tempr_context *ctx, const sheet *s, size_t prese
     return TEMPR_OK;
 }
 
-static const char *caption_for(tempr_context *ctx, const text_list *names, int32_t normal) {
+static void say_what_counts(const sheet *s) {
+    const text_list *names = &s->e->classes.names;
     if (names->count == 2)
-        return arena_printf(
-            &ctx->scratch,
-            "\"%s\" is the positive class, and \"%s\" the normal one; --normal changes that.",
-            names->items[!normal], names->items[normal]);
-    return normal == NO_CLASS ? "Precision, recall, F1 and the areas are means over the classes."
-                              : arena_printf(&ctx->scratch,
-                                             "Precision, recall, F1 and the areas are means over "
-                                             "the classes. Any answer but \"%s\" is an alarm.",
-                                             names->items[normal]);
+        result_finding(s->r, FINDING_NOTE,
+                       "\"%s\" counts as the alarm, and \"%s\" as normal; --normal changes that.",
+                       names->items[!s->normal], names->items[s->normal]);
+    else if (s->normal != NO_CLASS)
+        result_finding(s->r, FINDING_NOTE,
+                       "Any answer but \"%s\" counts as an alarm; --normal changes that.",
+                       names->items[s->normal]);
 }
 
 tempr_status report_metrics(tempr_context *ctx, const evaluation *e, const char *rows,
@@ -152,7 +151,7 @@ tempr_status report_metrics(tempr_context *ctx, const evaluation *e, const char 
     const bool binary = names->count == 2;
     sheet s = {e, r};
     confusion_figures c;
-    const char *caption;
+
     if (model->task != TASK_ANOMALY)
         TRY(find_normal(ctx, model, names, &s.normal));
     s.normal = binary ? MAX(s.normal, 0) : s.normal;
@@ -162,9 +161,9 @@ tempr_status report_metrics(tempr_context *ctx, const evaluation *e, const char 
     TRY(measure_confusion(ctx, e, binary ? !s.normal : NO_CLASS, &c));
     TRY(report_score(ctx, e, rows, r, fields));
     compare_with_constant(&s, &c, fields);
-    ALLOCATE(caption, caption_for(ctx, names, s.normal));
-    s.table =
-        result_table(r, "Figures", caption, json_pack("[sss]", "Figure", "Value", "95% interval"));
+    say_what_counts(&s);
+    s.table = result_table(r, binary ? "Figures" : "Figures, as means over the classes", NULL,
+                           json_pack("[sss]", "Figure", "Value", "95% interval"));
     set_figure(&s, fields, "balanced_accuracy", "Balanced accuracy", c.balanced_accuracy);
     if (c.present > 1) {
         set_figure(&s, fields, "precision", "Precision", c.precision);

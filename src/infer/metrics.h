@@ -30,6 +30,8 @@ tempr_status score_model(tempr_context *ctx, const tempr_model *model, const tem
 
 /* normal.c */
 
+/* Such as "attack". */
+bool is_alarm_name(const char *name);
 /* The class that is no alarm: by --normal, as the model says, or by a usual name. Else NO_CLASS. */
 tempr_status find_normal(tempr_context *ctx, const tempr_model *model, const text_list *names,
                          int32_t *normal);

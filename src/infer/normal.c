@@ -5,11 +5,19 @@
 static const char *const usual_names[] = {"normal", "normal.",  "benign", "ok",   "healthy",
                                           "clean",  "negative", "no",     "false"};
 
+static const char *alarm_names[] = {"attack",  "anomaly",   "anomalous", "abnormal", "malicious",
+                                    "malware", "intrusion", "fault",     "faulty",   "failure",
+                                    "fraud",   "spam",      "bad"};
+
 static int32_t find_ignoring_case(const text_list *names, const char *wanted) {
     ptrdiff_t found = text_list_find(names, wanted);
     for (size_t i = 0; found < 0 && i < names->count; i++)
         found = strcasecmp(names->items[i], wanted) == 0 ? (ptrdiff_t)i : found;
     return (int32_t)found;
+}
+
+bool is_alarm_name(const char *name) {
+    return find_ignoring_case(&(text_list){alarm_names, COUNT_OF(alarm_names)}, name) != NO_CLASS;
 }
 
 static bool are_bits(const text_list *names) {
@@ -30,6 +38,9 @@ tempr_status find_normal(tempr_context *ctx, const tempr_model *model, const tex
         *normal = find_ignoring_case(names, usual_names[i]);
     if (*normal == NO_CLASS && !model->normal && are_bits(names))
         *normal = (int32_t)text_list_find(names, "0");
+    if (*normal == NO_CLASS && names->count == 2 &&
+        is_alarm_name(names->items[0]) != is_alarm_name(names->items[1]))
+        *normal = is_alarm_name(names->items[0]);
     return TEMPR_OK;
 }
 
@@ -41,7 +52,7 @@ tempr_status mark_anomalies(tempr_context *ctx, const tempr_model *model, const 
         TRY(find_normal(ctx, model, names, &normal));
     /* Rows that are all anomalies are so named, or lack a label that training knew. */
     const bool known = data->is_perturbed ||
-                       find_ignoring_case(names, model->classes.items[1]) != NO_CLASS ||
+                       (names->count == 1 && is_alarm_name(names->items[0])) ||
                        (model->normal && is_whole_number(model->normal) == data->labels.numeric);
     if (normal == NO_CLASS && !known)
         return FAIL(

@@ -44,6 +44,14 @@ tempr_status report_score(tempr_context *ctx, const evaluation *e, const char *r
                            range.low, range.high, "balanced_accuracy", balanced / (double)present,
                            "majority_baseline", rate_of(majority)));
     const bool beats_guessing = range.low > rate_of(majority);
+    if (present == 1) {
+        result_finding(r, FINDING_NOTE,
+                       "The model is right on %.2f%% of %s %s (95%% interval %.1f%% to %.1f%%). "
+                       "All are \"%s\", so they say nothing about other classes.",
+                       100 * rate_of(all), with_commas(all.samples).text, rows, 100 * range.low,
+                       100 * range.high, e->classes.names.items[weakest]);
+        return TEMPR_OK;
+    }
     result_finding(
         r, beats_guessing ? FINDING_GOOD : FINDING_WARNING,
         "The model is right on %.2f%% of %s %s (95%% interval %.1f%% to %.1f%%). Always giving the "

@@ -101,6 +101,8 @@ tempr_status adapt_source(tempr_context *ctx, const assignment *a, fit *f) {
     TRY(model_notes_as_fed(ctx, &before.feed, model));
     TRY(graph_copy(&model->graph, &a->source->graph));
     model->unfinished = false;
+    if (ctx->options->new_head)
+        model->normal = NULL, model->false_alarms = model->threshold = 0;
     c->feed = before.feed;
     c->feed.model = model, c->feed.data = &f->data;
     TRY(a->task == TASK_CLASSES && !ctx->options->new_head ? keep_classes(ctx, a, &before, model)

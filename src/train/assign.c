@@ -3,6 +3,8 @@
 #include "infer/metrics.h"
 #include "train/fit.h"
 
+#define MANY_NUMBERS 20
+
 static tempr_status refuse_unless(tempr_context *ctx, bool is_read, const char *names,
                                   const char *purpose) {
     text_list list = {0};
@@ -62,11 +64,12 @@ static tempr_status find_normal_label(tempr_context *ctx, assignment *a) {
                                            "names their column")
                                     : TEMPR_OK;
     TRY(find_normal(ctx, a->source ? a->source : &(tempr_model){0}, names, &a->normal_label));
-    a->normal_label = names->count == 1 ? 0 : a->normal_label;
+    if (names->count == 1 && !is_alarm_name(names->items[0]) && !(a->source && a->source->normal))
+        a->normal_label = 0;
     return a->normal_label != NO_CLASS
                ? TEMPR_OK
                : FAIL(ctx, TEMPR_BAD_OPTION,
-                      "--task anomaly learns from one class; say which with --normal: %s",
+                      "a detector learns from normal rows alone; say which with --normal: %s",
                       text_list_join(&ctx->scratch, names, 12));
 }
 
@@ -104,10 +107,18 @@ tempr_status assignment_open(tempr_context *ctx, const tempr_data *data, assignm
                            "The labels are amounts, so this is a regression, of %s.",
                            text_list_join(&ctx->scratch, &a->data.target_names, MOST_NAMES_SHOWN)));
     }
+    if (a->task == TASK_CLASSES && !o->task && !a->source && a->data.labels.numeric &&
+        a->data.labels.names.count > MANY_NUMBERS)
+        TRY(text_list_addf(&ctx->scratch, &a->data.warnings,
+                           "The labels are %zu whole numbers, and were taken as classes. If they "
+                           "are amounts, give --task regression.",
+                           a->data.labels.names.count));
     if (a->task == TASK_ANOMALY)
         TRY(find_normal_label(ctx, a));
     else if (a->task == TASK_CLASSES ? !a->data.labels.values : !a->data.targets)
         return FAIL(ctx, TEMPR_BAD_DATA, NO_LABELS_MESSAGE "; --task anomaly needs none");
+    a->in_halves =
+        o->weights ? strcmp(o->weights, "fp16") == 0 : a->source && is_in_halves(a->source);
     TRY(check_options(ctx, a));
     return choose_split(ctx, &a->data, &a->split);
 }

@@ -33,9 +33,11 @@ static tempr_status plan_threat(tempr_context *ctx, course *c) {
     TRY(threat_from_options(ctx, &c->feed, &c->threat));
     TRY(budget_can_act(ctx, &c->threat, 1, &can_act));
     c->trainer.plan.threat = &c->threat;
-    return can_act ? TEMPR_OK
-                   : FAIL(ctx, TEMPR_BAD_OPTION, "a budget of %s is too small to change any input",
-                          budget_text(&c->threat, 1).text);
+    return can_act
+               ? TEMPR_OK
+               : FAIL(ctx, TEMPR_BAD_OPTION, "a budget of %s is too small to change any input%s",
+                      budget_text(&c->threat, 1).text,
+                      ctx->options->freeze.count ? " that is not frozen" : "");
 }
 
 static void plan_steps(const tempr_options *o, course *c) {
@@ -71,6 +73,7 @@ static tempr_status plan_course(tempr_context *ctx, course *c) {
         c->method->eliminates, c->origin ? &c->origin->graph : NULL};
     c->at.lambda = c->method->eliminates ? plan->strength : 0;
     TRY(objective_create(ctx, &c->feed, &c->rows, !c->origin, &plan->objective));
+    c->trainer.settings.units = c->origin ? plan->objective.spread : NULL;
     TRY(augmenter_create(ctx, &c->feed, &plan->augmenter));
     if (c->method->attack_steps)
         TRY(plan_threat(ctx, c));
@@ -231,7 +234,7 @@ tempr_status course_run(tempr_context *ctx, course *c, tempr_result *r) {
     c->seconds = seconds_now() - start;
     if (status == TEMPR_CANCELLED && c->at.step && !c->best)
         TRY(ship_and_grade(ctx, c, &c->best, &(grade){0}));
-    if (c->best && (status == TEMPR_CANCELLED || (status == TEMPR_OK && !c->is_last)))
+    if (status == TEMPR_OK && !c->is_last)
         TRY(checkpoint_save(ctx, c));
     return status;
 }

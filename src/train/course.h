@@ -36,7 +36,8 @@ typedef struct {
     row_set rows;
     tempr_data validation;
     const training_method *method;
-    bool refines; /* a short course after the main one, which starts as its own best */
+    bool refines;   /* a short course after the main one, which starts as its own best */
+    bool in_halves; /* its weights ship as float16 */
     bool is_last;
 
     /* course_run() sets these. The caller frees `best`. */
@@ -60,6 +61,9 @@ tempr_status course_run(tempr_context *ctx, course *c, tempr_result *r);
 
 /* The learner as it would be saved now. On failure too, the caller frees `*model`. */
 tempr_status ship(tempr_context *ctx, const course *c, tempr_model **model);
+
+/* Whether a model's weights are all float16 values already. */
+bool is_in_halves(const tempr_model *model);
 
 /* validate.c */
 

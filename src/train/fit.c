@@ -63,6 +63,11 @@ static tempr_status check_threshold_can_be_set(tempr_context *ctx, const course 
                     "a greater --validation");
     if (model->task != TASK_CLASSES)
         return TEMPR_OK;
+    const node *last = last_weighted_layer(&model->graph);
+    const size_t biases = last ? tensor_size(input_of(&model->graph, last, 2)) : 0;
+    if (shifts && biases != tensor_size(graph_output(&model->graph)) && biases != 1)
+        return FAIL(ctx, TEMPR_UNSUPPORTED,
+                    "--false-alarms needs a last layer with a bias for each class");
     TRY(map_classes(ctx, model, &(tempr_data){0}, &classes));
     TRY(find_normal(ctx, model, &classes.names, &normal));
     return !shifts || normal != NO_CLASS
@@ -74,7 +79,7 @@ static tempr_status check_threshold_can_be_set(tempr_context *ctx, const course 
 
 tempr_status fit_prepare(tempr_context *ctx, const assignment *a, fit *f) {
     course *c = f->courses;
-    *c = (course){.method = a->method};
+    *c = (course){.method = a->method, .in_halves = a->in_halves};
     ALLOCATE(c->name, course_name(&ctx->scratch, f->fold, false));
     TRY(data_borrow(ctx, &a->data, &f->data));
     TRY(row_set_copy(&ctx->scratch, &c->rows, &f->rows));
@@ -139,10 +144,12 @@ static tempr_status run_courses(tempr_context *ctx, fit *f, bool is_last, tempr_
 
 tempr_status fit_run(tempr_context *ctx, fit *f, bool is_last, tempr_result *r) {
     const tempr_status status = run_courses(ctx, f, is_last, r);
-    f->model = f->courses[1].best ? f->courses[1].best : f->courses[0].best;
+    f->model = fit_last_course(f)->best;
     if (f->model && (status == TEMPR_OK || status == TEMPR_CANCELLED)) {
         f->model->unfinished = status == TEMPR_CANCELLED;
         TRY(settle_threshold(ctx, &f->courses->validation, f->model, r));
+        if (status == TEMPR_CANCELLED)
+            TRY(checkpoint_save(ctx, fit_last_course(f)));
     }
     return status;
 }

@@ -16,6 +16,7 @@ typedef struct {
     int32_t normal_label; /* among the data's, for TASK_ANOMALY */
     split_kind split;
     const training_method *method;
+    bool in_halves;
 } assignment;
 
 typedef struct {
@@ -27,6 +28,10 @@ typedef struct {
     course courses[2];  /* the second is that in int8 */
     tempr_model *model; /* the last course's best */
 } fit;
+
+static inline course *fit_last_course(fit *f) {
+    return &f->courses[f->courses[1].best != NULL];
+}
 
 /* The fold and rows are set. It holds out the validation rows, and builds the model to train. */
 tempr_status fit_prepare(tempr_context *ctx, const assignment *a, fit *f);
@@ -65,8 +70,16 @@ tempr_status learn_as_twin(tempr_context *ctx, const tempr_model *origin, course
 /* Turns a graph that reconstructs its input into one that gives the mean squared error. */
 tempr_status append_score(tempr_context *ctx, graph *g);
 
+/* overlap.c */
+
+/* Says how many of the test rows training has too. */
+tempr_status report_overlap(tempr_context *ctx, const fit *f, const tempr_data *test,
+                            tempr_result *r);
+
 /* folds.c */
 
+/* What would stop a fold, before any training. */
+tempr_status check_folds(tempr_context *ctx, const assignment *a, const row_set *rows);
 /* Cross-validates on `rows`. */
 tempr_status run_folds(tempr_context *ctx, const assignment *a, const row_set *rows,
                        tempr_result *r);

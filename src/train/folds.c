@@ -6,18 +6,34 @@ static const char *const measures[] = {
     "accuracy",         "balanced_accuracy", "f1",   "roc_auc", "detection_rate",
     "false_alarm_rate", "alarm_rate",        "rmse", "mae",     "r2"};
 
-static tempr_status run_fold(tempr_context *ctx, const assignment *a, const row_set *rows, fit *f,
-                             tempr_result *own) {
+static tempr_status prepare_fold(tempr_context *ctx, const assignment *a, const row_set *rows,
+                                 fit *f, tempr_data *held) {
     const size_t folds = (size_t)ctx->options->folds;
-    tempr_data held;
-    evaluation e;
     TRY(row_set_copy(&ctx->scratch, &f->rows, rows));
-    TRY(hold_out(ctx, &a->data, (portion){a->split, .fold = f->fold - 1, folds}, &f->rows, &held));
-    if (!held.count)
+    TRY(hold_out(ctx, &a->data, (portion){a->split, .fold = f->fold - 1, folds}, &f->rows, held));
+    if (!held->count)
         return FAIL(ctx, TEMPR_BAD_OPTION, "it is empty: there are too few %s for --folds %zu",
                     a->data.groups.values ? "groups" : "rows", folds);
-    TRY(fit_prepare(ctx, a, f));
-    TRY(fit_run(ctx, f, f->fold == folds, own));
+    return fit_prepare(ctx, a, f);
+}
+
+tempr_status check_folds(tempr_context *ctx, const assignment *a, const row_set *rows) {
+    for (size_t fold = 1; fold <= (size_t)ctx->options->folds; fold++) {
+        fit f = {fold};
+        const outer_scope outer = scope_enter(ctx, false);
+        const tempr_status status = prepare_fold(ctx, a, rows, &f, &(tempr_data){0});
+        fit_free(&f, NULL);
+        TRY_AT(ctx, scope_leave(ctx, outer, status), "fold %zu", fold);
+    }
+    return TEMPR_OK;
+}
+
+static tempr_status run_fold(tempr_context *ctx, const assignment *a, const row_set *rows, fit *f,
+                             tempr_result *own) {
+    tempr_data held;
+    evaluation e;
+    TRY(prepare_fold(ctx, a, rows, f, &held));
+    TRY(fit_run(ctx, f, f->fold == (size_t)ctx->options->folds, own));
     fit_encode(f, &held);
     return score_model(ctx, f->model, &held, "samples", own, own->root, &e);
 }

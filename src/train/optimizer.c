@@ -70,6 +70,11 @@ static tempr_status add_layer(tempr_context *ctx, optimizer *o, const stage *s) 
     for (size_t i = 0; o->settings.origin && i < added.parameter_count; i++)
         if (added.parameters[i].role == ROLE_WEIGHT)
             TRY(fit_pace(ctx, &added.parameters[i], i == 0 ? &added.parameters[1] : NULL));
+    const graph *g = o->engine->graph;
+    if (o->settings.units && n == last_weighted_layer(g) && n->output == o->engine->logits &&
+        added.parameters[1].count == tensor_size(graph_output(g)) && !graph_final_squash(g))
+        memcpy(added.parameters[1].pace, o->settings.units,
+               added.parameters[1].count * sizeof(float));
     size_t at = o->layer_count++;
     for (; at > 0 && gradient_size(o->layers[at - 1].stage) < gradient_size(s); at--)
         o->layers[at] = o->layers[at - 1];

@@ -9,6 +9,7 @@ typedef struct {
     float momentum, weight_decay;
     bool prunes;
     const graph *origin; /* when fine-tuning: the model's own graph, of which this is the twin */
+    const float *units;  /* when fine-tuning a regression: the deviation of each output */
 } optimizer_settings;
 
 /* One tensor. Each array has a float for each of its values. */

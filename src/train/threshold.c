@@ -9,7 +9,10 @@
 
 double false_alarm_limit(const tempr_context *ctx, const tempr_model *model) {
     const double given = ctx->options->false_alarms;
-    return isnan(given) && model->task == TASK_ANOMALY ? USUAL_FALSE_ALARMS : given;
+    return !isnan(given)                 ? given
+           : model->false_alarms         ? model->false_alarms
+           : model->task == TASK_ANOMALY ? USUAL_FALSE_ALARMS
+                                         : NAN;
 }
 
 /* So many that a new normal row, which is as likely to rank anywhere among these, alarms with at
@@ -84,13 +87,10 @@ static tempr_status shift_classifier(tempr_context *ctx, const tempr_data *valid
     shifting s = {model, last_weighted_layer(&model->graph)};
     TRY(pick_normal_rows(ctx, validation, &s));
     const tensor *bias = input_of(&model->graph, s.last, 2);
-    if (tensor_size(bias) != tensor_size(graph_output(&model->graph)))
-        return FAIL(ctx, TEMPR_UNSUPPORTED,
-                    "--false-alarms needs a last layer with a bias for each output");
     s.channel = tensor_size(bias) == 1 ? 0 : s.normal;
     s.bias = element_get(bias->data, bias->format.type, (size_t)s.channel);
     *rows = s.normal_rows.count;
-    return search_shift(ctx, &s, alarms_allowed(*rows, ctx->options->false_alarms), alarms);
+    return search_shift(ctx, &s, alarms_allowed(*rows, model->false_alarms), alarms);
 }
 
 tempr_status settle_threshold(tempr_context *ctx, const tempr_data *validation, tempr_model *model,
@@ -99,6 +99,7 @@ tempr_status settle_threshold(tempr_context *ctx, const tempr_data *validation, 
     size_t rows = validation->count, alarms = 0;
     if (isnan(limit))
         return TEMPR_OK;
+    model->false_alarms = limit;
     if (model->task == TASK_ANOMALY)
         alarms = alarms_allowed(rows, limit);
     else

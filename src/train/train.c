@@ -93,6 +93,34 @@ static void report_sparsity(const assignment *a, const graph *g, tempr_result *r
                        100 * (double)left / (double)all);
 }
 
+/* Nothing in a model says which rows it has learned. */
+static tempr_status report_source(tempr_context *ctx, const fit *f, const training *t,
+                                  tempr_result *r) {
+    const char *figure_name = t->model->task == TASK_REGRESSION ? "rmse" : "accuracy";
+    tempr_result *own;
+    evaluation e;
+    if (!t->test || ctx->options->folds || t->model->false_alarms)
+        result_finding(r, FINDING_WARNING,
+                       "The original model may have learned the rows that were held out of this "
+                       "data. If so, %s",
+                       !t->test ? "every figure from them flatters it; --test gives other rows."
+                       : ctx->options->folds
+                           ? "cross-validation flatters it."
+                           : "it will raise more false alarms than it was set for.");
+    if (!ctx->options->from || ctx->options->new_head || t->model->task == TASK_ANOMALY)
+        return TEMPR_OK;
+    TRY(result_create("before", &own));
+    const tempr_status status = score_model(ctx, f->origins[0], &t->tested, "", own, own->root, &e);
+    json_t *before = json_object_get(own->root, figure_name);
+    if (before) {
+        result_set(r, r->root, "before", json_pack("{sO}", figure_name, before));
+        result_finding(r, FINDING_NOTE, "Before fine-tuning, its %s on the same rows was %.4g.",
+                       figure_name, json_real_value(before));
+    }
+    tempr_result_free(own);
+    return status;
+}
+
 static tempr_status report_end(tempr_context *ctx, const assignment *a, const fit *f, training *t,
                                tempr_result *r) {
     static const char *const held_out[] = {
@@ -114,7 +142,7 @@ static tempr_status report_end(tempr_context *ctx, const assignment *a, const fi
                        a->method->attack_steps ? "a smaller --eps, "
                        : a->method->eliminates ? "a lower --strength, "
                                                : "");
-    return TEMPR_OK;
+    return a->source ? report_source(ctx, f, t, r) : TEMPR_OK;
 }
 
 /* The model that is saved comes before the folds, so that an interruption still leaves it. */
@@ -126,10 +154,12 @@ static tempr_status run_training(tempr_context *ctx, training *t, fit *f, tempr_
     if (!t->test)
         TRY(hold_out_test(ctx, &a, &f->rows, &t->tested));
     TRY(fit_prepare(ctx, &a, f));
+    TRY(check_folds(ctx, &a, &f->rows));
     TRY(report_start(ctx, &a, f, r));
     if (t->test) {
         TRY_AT(ctx, take_test(ctx, f, t), "--test");
         report_test_notes(&t->tested, r);
+        TRY(report_overlap(ctx, f, &t->tested, r));
     } else {
         fit_encode(f, &t->tested);
     }
@@ -161,9 +191,9 @@ static bool holds_finished_work(tempr_context *ctx, const char *path) {
 }
 
 /* A half-trained model never replaces a file that may be better. */
-static tempr_status keep_interrupted(tempr_context *ctx, const fit *f) {
+static tempr_status keep_interrupted(tempr_context *ctx, fit *f) {
     const char *output = ctx->options->output;
-    const course *c = &f->courses[f->model == f->courses[1].best];
+    const course *c = fit_last_course(f);
     const bool is_taken = holds_finished_work(ctx, output);
     if (!is_taken)
         TRY(model_write(ctx, f->model, output));

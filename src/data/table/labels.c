@@ -192,5 +192,5 @@ tempr_status view_take_rows(tempr_context *ctx, ptrdiff_t label, label_need need
         return TEMPR_OK;
     return FAIL(ctx, TEMPR_BAD_DATA,
                 "the table has no labels: name its label column with --label, or give one file for "
-                "each class, as NAME=PATH");
+                "each class, as NAME=PATH; train also has --task regression and --task anomaly");
 }

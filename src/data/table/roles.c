@@ -131,6 +131,11 @@ static bool is_coordinate(const table *t, size_t c) {
            !strcasecmp(t->columns[c - 1].name, "x");
 }
 
+/* A few fractions among classes are more likely slips. */
+static bool holds_amounts(const table *t, size_t c) {
+    return 2 * t->columns[c].profile.fractions > t->columns[c].profile.numbers;
+}
+
 static ptrdiff_t label_by_name(const table *t, const column_roles *roles, bool only_certain) {
     static const struct {
         const char *words;
@@ -189,23 +194,27 @@ tempr_status choose_label(tempr_context *ctx, const table *t, bool may_guess, co
     return note_label(ctx, t, roles->label, "as the last that looks like classes", notes);
 }
 
+static bool holds_numbers(const table_column *column) {
+    return column->profile.numbers > column->profile.words ||
+           (column->profile.words && !is_text_column(column));
+}
+
+static bool is_named_as_target(const table *t, const column_roles *roles, size_t c) {
+    const char *name = t->columns[c].name;
+    return !is_spoken_for(roles, c) && holds_numbers(&t->columns[c]) &&
+           (!strcasecmp(name, "target") || !strcasecmp(name, "label") ||
+            (!strcasecmp(name, "y") && !is_coordinate(t, c)));
+}
+
 /* One named target or y, whatever its values look like; or else the last that can be learned, if it
  * holds numbers. A stray word must not move the choice: it gets its message later. */
 static tempr_status choose_target(tempr_context *ctx, const table *t, column_roles *roles,
                                   text_list *notes) {
     ptrdiff_t named = NO_COLUMN, last = NO_COLUMN;
     for (size_t c = 0; c < t->width; c++) {
-        const table_column *column = &t->columns[c];
-        const char *name = column->name;
-        const bool holds_numbers = column->profile.numbers > column->profile.words ||
-                                   (column->profile.words && !is_text_column(column));
-        if (is_spoken_for(roles, c))
-            continue;
-        if (holds_numbers && (!strcasecmp(name, "target") || !strcasecmp(name, "label") ||
-                              (!strcasecmp(name, "y") && !is_coordinate(t, c))))
-            named = (ptrdiff_t)c;
-        if (!unfit_reason(t, column))
-            last = holds_numbers ? (ptrdiff_t)c : NO_COLUMN;
+        named = is_named_as_target(t, roles, c) ? (ptrdiff_t)c : named;
+        if (!is_spoken_for(roles, c) && !unfit_reason(t, &t->columns[c]))
+            last = holds_numbers(&t->columns[c]) ? (ptrdiff_t)c : NO_COLUMN;
     }
     roles->label = named != NO_COLUMN || every_file_has_label(t) ? named : last;
     return note_label(
@@ -330,20 +339,19 @@ static tempr_status warn_of_label(tempr_context *ctx, const column_roles *roles,
                                 column_title(ctx, &t->columns[likely]));
 }
 
-/* A few fractions among classes are more likely slips. */
-static bool holds_amounts(const table *t, const column_roles *roles) {
-    const column_profile *label =
-        roles->label == NO_COLUMN ? NULL : &t->columns[roles->label].profile;
-    return label && 2 * label->fractions > label->numbers;
-}
-
 static tempr_status open_classes(tempr_context *ctx, bool label_given, label_need need,
                                  column_roles *roles, tempr_data *view) {
     const table *t = view->table;
     const bool optional = task_is(ctx, "anomaly");
-    if (!label_given)
+    const bool may_regress = !ctx->options->task && need == LABELS_NEEDED;
+    const size_t last = t->width - 1;
+    if (may_regress && !label_given && !every_file_has_label(t) &&
+        is_named_as_target(t, roles, last) && holds_amounts(t, last) &&
+        label_by_name(t, roles, false) == NO_COLUMN)
+        TRY(choose_target(ctx, t, roles, &view->notes));
+    else if (!label_given)
         TRY(choose_label(ctx, t, !optional, roles, &view->notes));
-    if (!ctx->options->task && need == LABELS_NEEDED && holds_amounts(t, roles))
+    if (may_regress && roles->label != NO_COLUMN && holds_amounts(t, (size_t)roles->label))
         return view_take_targets(ctx, roles, need, view);
     TRY(check_one_label(ctx, roles));
     if (optional && !label_given && roles->label == NO_COLUMN && !every_file_has_label(t))

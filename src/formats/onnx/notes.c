@@ -19,10 +19,10 @@ static json_t *table_fields(const table_inputs *table) {
 }
 
 static json_t *task_fields(const tempr_model *model) {
-    return json_pack("{ss sf so ss* sb ss*}", "task", task_name(model->task), "threshold",
-                     model->threshold, "label_merges", json_text_list(&model->label_merges),
-                     "normal", model->normal, "unfinished", model->unfinished, "checkpoint",
-                     model->checkpoint);
+    return json_pack("{ss sf sf so ss* sb ss*}", "task", task_name(model->task), "threshold",
+                     model->threshold, "false_alarms", model->false_alarms, "label_merges",
+                     json_text_list(&model->label_merges), "normal", model->normal, "unfinished",
+                     model->unfinished, "checkpoint", model->checkpoint);
 }
 
 tempr_status notes_write(tempr_context *ctx, const tempr_model *model, char **text) {
@@ -73,10 +73,12 @@ static tempr_status read_task(tempr_context *ctx, json_t *notes, tempr_model *mo
     const char *task = task_name(TASK_CLASSES), *normal = NULL, *checkpoint = NULL;
     json_t *merges = NULL;
     int unfinished = 0;
-    if (json_unpack(notes, "{s?s s?F s?o s?s s?b s?s}", "task", &task, "threshold",
-                    &model->threshold, "label_merges", &merges, "normal", &normal, "unfinished",
-                    &unfinished, "checkpoint", &checkpoint) != 0 ||
-        !task_named(task, &model->task) || fabs(model->threshold) > FLT_MAX)
+    if (json_unpack(notes, "{s?s s?F s?F s?o s?s s?b s?s}", "task", &task, "threshold",
+                    &model->threshold, "false_alarms", &model->false_alarms, "label_merges",
+                    &merges, "normal", &normal, "unfinished", &unfinished, "checkpoint",
+                    &checkpoint) != 0 ||
+        !task_named(task, &model->task) || fabs(model->threshold) > FLT_MAX ||
+        model->false_alarms < 0 || model->false_alarms > 0.5)
         return damaged(ctx);
     model->unfinished = unfinished;
     if (normal)
