@@ -143,3 +143,15 @@ def test_intervals_of_means_cover_it_with_two_rows_in_a_class():
         low, high = tempr("eval", "m.onnx", "data.npz")["balanced_accuracy_interval"]
         covered += low <= 0.7 <= high
     assert covered >= 37
+
+
+def test_outputs_that_are_not_numbers_are_named():
+    save_chain(
+        "m.onnx",
+        [2],
+        ("Mul", np.float64(3e38)),
+        ("Gemm", np.array([[2.0, 1], [-2, 1]]), np.zeros(2)),
+    )
+    np.savez("data", x=np.array([[0, 0], [9, 9], [0, 1e-30]], np.float32), y=[0, 0, 1])
+    for command in "eval", "predict":
+        assert "on 1 of the rows, first on row 1" in findings(tempr(command, "m.onnx", "data.npz"))

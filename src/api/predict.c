@@ -163,6 +163,8 @@ tempr_status predict(tempr_context *ctx, const tempr_model *model, const tempr_d
     ALLOCATE(p.outputs, arena_alloc(&ctx->scratch, data->count, tensor_bytes(output)));
     TRY(engine_create(ctx, &ctx->scratch, &model->graph, ENGINE_INFER, &e));
     TRY(p.raw ? run_raw(ctx, e, &p) : run_fed(ctx, model, e, &p, r));
+    if (!is_int8(output))
+        report_undefined(data, p.outputs, p.rule.outputs, r);
     result_set(r, r->root, "samples", json_integer((json_int_t)data->count));
     if (!path) {
         report_inline(ctx, &p, r);

@@ -81,6 +81,8 @@ tempr_status report_score(tempr_context *ctx, const evaluation *e, const char *r
 /* The confusion matrix, and accuracy by class. */
 tempr_status report_classes(tempr_context *ctx, const evaluation *e, tempr_result *r,
                             json_t *fields);
+/* Warns of rows with an output that is not a number. `outputs` are floats. */
+void report_undefined(const tempr_data *data, const float *outputs, size_t width, tempr_result *r);
 /* What was assumed about the data, its scaling and its classes. */
 void report_assumptions(const feed *f, const class_map *classes, tempr_result *r);
 

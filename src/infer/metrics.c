@@ -120,6 +120,8 @@ static tempr_status report_odds(tempr_context *ctx, const sheet *s, size_t prese
                        "takes fewer rows.");
         return TEMPR_OK;
     }
+    report_undefined(s->e->feed.data, s->e->outputs,
+                     tensor_size(graph_output(&s->e->feed.model->graph)), s->r);
     TRY(class_odds(ctx, s->e, &odds));
     if (present > 1)
         TRY(report_ranking(ctx, s, odds, present, fields));

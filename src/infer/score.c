@@ -115,6 +115,21 @@ tempr_status report_classes(tempr_context *ctx, const evaluation *e, tempr_resul
     return TEMPR_OK;
 }
 
+void report_undefined(const tempr_data *data, const float *outputs, size_t width, tempr_result *r) {
+    size_t count = 0, first = 0;
+    for (size_t row = data->count; row-- > 0;) {
+        bool undefined = false;
+        for (size_t i = 0; i < width; i++)
+            undefined |= isnan(outputs[row * width + i]) != 0;
+        count += undefined, first = undefined ? row : first;
+    }
+    if (count)
+        result_finding(r, FINDING_BAD,
+                       "The model's output is not a number on %s of the rows, first on row %zu, "
+                       "counting from 0. Its answers there mean nothing.",
+                       with_commas(count).text, source_row(data, first));
+}
+
 void report_assumptions(const feed *f, const class_map *classes, tempr_result *r) {
     report_data_notes(f->data, r);
     if (f->model->unfinished)

@@ -20,10 +20,12 @@ static tempr_status hold_out_test(tempr_context *ctx, const assignment *a, row_s
     return test->count
                ? TEMPR_OK
                : FAIL(ctx, TEMPR_BAD_DATA,
-                      "there are too few %s to hold some out for testing; give more, or --test",
+                      "there are too few %s to hold some out for testing; give more, or --test%s",
                       a->data.groups.values   ? "groups"
                       : a->data.labels.values ? "samples of each class"
-                                              : "samples");
+                                              : "samples",
+                      a->data.labels.numeric ? "; if the labels are amounts, give --task regression"
+                                             : "");
 }
 
 static tempr_status try_test(tempr_context *ctx, const tempr_model *model, const tempr_data *test,
