@@ -149,9 +149,9 @@ def test_outputs_that_are_not_numbers_are_named():
     save_chain(
         "m.onnx",
         [2],
-        ("Mul", np.float64(3e38)),
-        ("Gemm", np.array([[2.0, 1], [-2, 1]]), np.zeros(2)),
+        ("Gemm", np.ones((2, 2)), np.zeros(2)),
+        ("Gemm", np.array([[1.0, 1], [-1, 1]]), np.zeros(2)),
     )
-    np.savez("data", x=np.array([[0, 0], [9, 9], [0, 1e-30]], np.float32), y=[0, 0, 1])
+    np.savez("data", x=np.array([[0, 0], [3e38, 3e38], [0, 1]], np.float32), y=[0, 0, 1])
     for command in "eval", "predict":
         assert "on 1 of the rows, first on row 1" in findings(tempr(command, "m.onnx", "data.npz"))
