@@ -51,7 +51,8 @@ def assert_every_layer_agrees(core, number, flags):
     model = random_network(number)
     x = seeded_inputs(model, 2)
     optimize = "ram" if number % 2 else "speed"
-    _, outputs = run_on(core, model, x, optimize, [*flags, "-DNET_TRACE"])
+    flags = [*flags, "-DNET_TRACE"] + ["-DOWN_BUFFERS"] * (number % 3 == 0)
+    _, outputs = run_on(core, model, x, optimize, flags)
     assert tempr("trace", model, FOLDER / "log.txt")["runs"] == 2
     np.testing.assert_allclose(outputs, predict_raw(model, x), atol=1e-4)
 

@@ -10,10 +10,21 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import onnxruntime
 import pandas as pd
 import pytest
 from emulated import STRICT
-from harness import random_network, refusal, run, tempr, through_pipe, unsanitized
+from harness import (
+    predict_raw,
+    random_network,
+    refusal,
+    run,
+    run_exported,
+    seeded_inputs,
+    tempr,
+    through_pipe,
+    unsanitized,
+)
 from onnx import TensorProto, helper, numpy_helper
 
 CLASSIFY = """
@@ -99,6 +110,15 @@ def test_a_regression_names_its_outputs():
     assert self_test().returncode == 0
 
 
+def save_model(nodes, shape, outputs, constants, output_type=TensorProto.FLOAT):
+    x = helper.make_tensor_value_info("x", TensorProto.FLOAT, shape)
+    ys = [helper.make_tensor_value_info(name, output_type, of) for name, of in outputs.items()]
+    stored = [numpy_helper.from_array(array, name) for name, array in constants.items()]
+    graph = helper.make_graph(nodes, "g", [x], ys, stored)
+    opsets = [helper.make_opsetid("", 13)]
+    onnx.save(helper.make_model(graph, opset_imports=opsets, ir_version=8), "m.onnx")
+
+
 def foreign_model(outputs, last):
     """Channels first, as PyTorch has them."""
     weights = np.random.default_rng(0).normal(size=(3 * 4 * 5, outputs)).astype(np.float32) / 9
@@ -107,10 +127,7 @@ def foreign_model(outputs, last):
         helper.make_node("MatMul", ["flat", "w"], ["logits"]),
         helper.make_node(last, ["logits"], ["y"]),
     ]
-    x = helper.make_tensor_value_info("x", TensorProto.FLOAT, (1, 3, 4, 5))
-    y = helper.make_tensor_value_info("y", TensorProto.FLOAT, (1, outputs))
-    graph = helper.make_graph(nodes, "g", [x], [y], [numpy_helper.from_array(weights, "w")])
-    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)]), "m.onnx")
+    save_model(nodes, (1, 3, 4, 5), {"y": (1, outputs)}, {"w": weights})
     return weights
 
 
@@ -180,6 +197,93 @@ def test_stated_sizes_are_those_of_the_object_file(optimize):
     assert {s[-1] for s in symbols if s[-2] == "U"} <= {"memcpy", "memmove", "memset"}
 
 
+def test_an_unrolled_loop_stores_its_weights_once():
+    weights = np.random.default_rng(0).normal(size=(32, 32)).astype(np.float32) / 5
+    other = weights.copy()
+    other[-1, -1] += 1
+    nodes, last = [], "x"
+    for step, name in enumerate("wwwvww"):
+        nodes.append(helper.make_node("MatMul", [last, name], [f"sum{step}"]))
+        nodes.append(helper.make_node("Tanh", [f"sum{step}"], [last := f"y{step}"]))
+    save_model(nodes, (1, 32), {last: (1, 32)}, {"w": weights, "v": other})
+    x = seeded_inputs("m.onnx", 4)
+    wanted = predict_raw("m.onnx", x)
+    np.testing.assert_allclose(run_exported("m.onnx", x), wanted, atol=1e-5)
+    inspected = tempr("inspect", "m.onnx")
+    assert inspected["weight_bytes"] == sum(layer["weight_bytes"] for layer in inspected["layers"])
+    assert inspected["weight_bytes"] // weights.nbytes == 2
+    tempr("export", "m.onnx", "-o", "m.tflite")
+    assert Path("m.tflite").stat().st_size < 3 * weights.nbytes
+    np.testing.assert_allclose(predict_raw("m.tflite", x), wanted, atol=1e-5)
+
+
+ALL_OUTPUTS = """
+#include <stdio.h>
+#include "c/net.h"
+static uint8_t arena[NET_ARENA_BYTES] __attribute__((aligned(16)));
+int main(void) {
+    net_input_t input[NET_INPUT_COUNT];
+    net_output_t first[NET_OUTPUT_COUNT];
+    net_init(arena);
+    while (fread(input, sizeof input, 1, stdin) == 1 && net_run(input, first, arena) == 0) {
+        fwrite(first, sizeof first, 1, stdout);
+        fwrite(net_output2(arena), sizeof(net_output2_t), NET_OUTPUT2_COUNT, stdout);
+        fwrite(net_output3(arena), sizeof(net_output3_t), NET_OUTPUT3_COUNT, stdout);
+    }
+}
+"""
+
+
+@pytest.mark.parametrize(("optimize", "dtype"), [("ram", np.float32), ("speed", np.uint8)])
+@unsanitized
+def test_further_outputs_are_left_in_the_arena(optimize, dtype):
+    weights = np.random.default_rng(0).normal(size=(4, 4, 3, 3)).astype(np.float32) / 5
+    constants = {"w": weights, "scale": np.float32(0.05), "zero": np.uint8(100)}
+    nodes, last = [], "x"
+    for name in "abcde":
+        nodes.append(helper.make_node("Conv", [last, "w"], [last := name], pads=[1] * 4))
+    ending, extras = ("Relu", []) if dtype == np.float32 else ("QuantizeLinear", ["scale", "zero"])
+    nodes += [helper.make_node(ending, [name, *extras], [name.upper()]) for name in "eac"]
+    shape, kind = (1, 4, 12, 9), helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+    save_model(nodes, shape, dict.fromkeys("EAC", shape), constants, kind)
+    tempr("export", "m.onnx", "-o", "c", "--optimize", optimize)
+    Path("main.c").write_text(ALL_OUTPUTS)
+    compile_c("main.c", "c/net.c")
+    x = seeded_inputs("m.onnx", 3)
+    session = onnxruntime.InferenceSession("m.onnx")
+    wanted = [np.ravel(session.run(None, {"x": sample[None]})) for sample in x]
+    # A sum on a rounding boundary may move by a step.
+    tolerance = 1e-4 if dtype == np.float32 else 1
+    got = through_pipe(["./a.out"], x, dtype).astype(float)
+    np.testing.assert_allclose(got, wanted, atol=tolerance)
+
+
+def test_a_used_folder_loses_nothing_and_keeps_nothing_stale(small):
+    model = small / "int8.onnx"
+    for own in "main.c", "main.h", "selftest/main_selftest.c":
+        Path("app", own).parent.mkdir(parents=True)
+        Path("app", own).write_text("int mine;")
+        assert "overwritten" in refusal("export", model, "-o", "app", "--name", "main")
+        assert [p.read_text() for p in Path("app").rglob("*.*")] == ["int mine;"]
+        shutil.rmtree("app")
+    layouts = "plain", "arduino", "zephyr", "esp-idf"
+    for first in layouts:
+        tempr("export", model, "-o", first, "--layout", first)
+        for second in layouts:
+            status = run("export", model, "-o", first, "--layout", second).returncode
+            assert status == (0 if second == first else 2)
+        assert tempr("check", first)["unlisted"] == []
+    assert "--layout" in refusal("export", model, "-o", "plain", "--layout", "zephyr")
+    for layout in layouts[1:]:
+        options = "--layout", layout, "--name", "ne"
+        assert "overwritten" in refusal("export", model, "-o", layout, *options)
+    # The compiler would take this header before include/net.h.
+    Path("zephyr/net.h").touch()
+    Path("zephyr/selftest/extra.c").touch()
+    assert tempr("check", "zephyr")["unlisted"] == ["net.h", "selftest/extra.c"]
+    assert "does not cover: net.h" in run("check", "zephyr").stdout
+
+
 def test_limits_choose_a_plan_or_refuse():
     model = random_network(1)
     speed, ram, flash = (
@@ -204,6 +308,7 @@ def test_limits_choose_a_plan_or_refuse():
     ):
         exported = tempr("export", model, "-o", "c", f"--{option}", plan[f"{field}_bytes"])
         assert exported["optimize"] == plan["optimize"]
+    assert "leaves 0 bytes for the code" in json.dumps(exported)
 
 
 def cmake_project(*lines):
@@ -382,7 +487,7 @@ def test_the_manifest_ties_model_sources_and_audit(small):
     assert failed_checks("--report", "other") == ["The audit"]
     assert failed_checks("--public-key", "stranger.pub") == ["The signature"]
     before = sha256("c/net.c")
-    Path("c/net.c").write_text("changed")
+    Path("c/net.c").write_text(Path("c/net.c").read_text() + "changed")
     shutil.move("c/net.h", "net.h")
     assert failed_checks(*everything) == ["net.c", "net.h"]
     shutil.move("net.h", "c/net.h")

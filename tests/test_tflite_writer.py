@@ -108,6 +108,18 @@ def test_layers_that_tflite_lacks_are_spelled_out(kind):
     assert_same_in_both_runtimes("m.onnx", tolerance=1e-4)
 
 
+def test_a_table_of_an_int8_function_opens_again():
+    torch.manual_seed(0)
+    nn = torch.nn
+    module = nn.Sequential(nn.Linear(6, 9), nn.GELU(), nn.Linear(9, 3))
+    torch.onnx.export(module.eval(), (torch.zeros(1, 6),), "m.onnx", dynamo=False)
+    np.save("x.npy", seeded_inputs("m.onnx", 50))
+    tempr("compress", "m.onnx", "x.npy", "-o", "int8.onnx")
+    x, ours = assert_same_in_both_runtimes("int8.onnx")
+    assert "table" in [layer["operator"] for layer in tempr("inspect", WRITTEN)["layers"]]
+    np.testing.assert_array_equal(predict_raw(WRITTEN, x), ours)
+
+
 def test_onnx_rounding_is_reported():
     assert "rounds otherwise" in warnings_of(tempr("export", random_network(6), "-o", WRITTEN))[0]
 

@@ -1,6 +1,7 @@
 /* The check command: do these files, this model and this audit belong together? */
 #include <dirent.h>
 #include <sodium.h>
+#include <unistd.h>
 
 #include "export/manifest.h"
 #include "formats/model_file.h"
@@ -64,6 +65,49 @@ static tempr_status check_sources(tempr_context *ctx, checking *c, json_t *files
     return TEMPR_OK;
 }
 
+/* Adds `prefix` and the name of each file in `path` that ends in `suffix`. */
+static tempr_status list_folder(tempr_context *ctx, const char *path, const char *prefix,
+                                const char *suffix, text_list *found) {
+    tempr_status status = TEMPR_OK;
+    DIR *folder = opendir(path);
+    if (!folder)
+        return TEMPR_OK;
+    for (const struct dirent *entry; status == TEMPR_OK && (entry = readdir(folder));)
+        if (has_suffix(entry->d_name, suffix))
+            status = text_list_addf(&ctx->scratch, found, "%s%s", prefix, entry->d_name);
+    closedir(folder);
+    return status;
+}
+
+/* A build takes in a source beside ours, and a header there can stand in for one of ours. */
+static tempr_status warn_of_unlisted(tempr_context *ctx, checking *c, json_t *files) {
+    static const char *const suffixes[] = {".c", ".h", ".cc", ".cpp", ".s", ".ino"};
+    text_list folders = {0}, sources = {0}, unlisted = {0};
+    json_t *listed = result_set(c->result, c->result->root, "unlisted", json_array());
+    for (void *at = json_object_iter(files); at; at = json_object_iter_next(files, at)) {
+        const char *name = json_object_iter_key(at);
+        TRY(text_list_addf(&ctx->scratch, &folders, "%.*s", (int)(base_name(name) - name), name));
+    }
+    text_list_sort_unique(&folders);
+    for (size_t i = 0; i < folders.count; i++) {
+        const char *path;
+        ALLOCATE(path, arena_printf(&ctx->scratch, "%s/%s", c->directory, folders.items[i]));
+        for (size_t k = 0; k < COUNT_OF(suffixes); k++)
+            TRY(list_folder(ctx, path, folders.items[i], suffixes[k], &sources));
+    }
+    text_list_sort_unique(&sources);
+    for (size_t i = 0; i < sources.count; i++)
+        if (!json_object_get(files, sources.items[i])) {
+            TRY(text_list_add(&ctx->scratch, &unlisted, sources.items[i]));
+            result_append(c->result, listed, json_text(sources.items[i]));
+        }
+    if (unlisted.count)
+        result_finding(c->result, FINDING_WARNING,
+                       "A build could take in sources that the manifest does not cover: %s.",
+                       text_list_join(&ctx->scratch, &unlisted, 8));
+    return TEMPR_OK;
+}
+
 static tempr_status check_model(tempr_context *ctx, checking *c, const char *wanted) {
     tempr_model *model;
     TRY(model_create(&model));
@@ -85,6 +129,7 @@ static tempr_status check_contents(tempr_context *ctx, checking *c, json_t *root
                     c->manifest);
     TRY(check_signature(ctx, c, text));
     TRY(check_sources(ctx, c, files));
+    TRY(warn_of_unlisted(ctx, c, files));
     if (ctx->options->model)
         TRY(check_model(ctx, c, text_at(root, "model_sha256")));
     if (ctx->options->report) {
@@ -100,22 +145,18 @@ static tempr_status check_contents(tempr_context *ctx, checking *c, json_t *root
 /* `path` is a manifest, or a folder with just one. */
 static tempr_status find_manifest(tempr_context *ctx, const char *path, checking *c) {
     text_list found = {0};
-    tempr_status status = TEMPR_OK;
+    const char *prefix;
     if (has_suffix(path, MANIFEST_SUFFIX)) {
         c->manifest = path;
         ALLOCATE(c->directory,
                  arena_printf(&ctx->scratch, "%.*s.", (int)(base_name(path) - path), path));
         return TEMPR_OK;
     }
-    DIR *folder = opendir(path);
-    if (!folder)
+    ALLOCATE(prefix, arena_printf(&ctx->scratch, "%s/", path));
+    if (access(prefix, R_OK) != 0)
         return FAIL(ctx, TEMPR_IO,
                     "%s is not a folder that can be read, nor a NAME" MANIFEST_SUFFIX, path);
-    for (const struct dirent *entry; status == TEMPR_OK && (entry = readdir(folder));)
-        if (has_suffix(entry->d_name, MANIFEST_SUFFIX))
-            status = text_list_addf(&ctx->scratch, &found, "%s/%s", path, entry->d_name);
-    closedir(folder);
-    TRY(status);
+    TRY(list_folder(ctx, path, prefix, MANIFEST_SUFFIX, &found));
     if (found.count == 0)
         return FAIL(ctx, TEMPR_BAD_DATA,
                     "%s has no NAME" MANIFEST_SUFFIX "; 'tempr export' writes one", path);

@@ -23,10 +23,16 @@ static tempr_status check_name(tempr_context *ctx, const char *name) {
 }
 
 tempr_status check_exportable(tempr_context *ctx, const graph *g) {
-    if (g->inputs.count != 1 || g->outputs.count != 1)
-        return FAIL(ctx, TEMPR_UNSUPPORTED,
-                    "exported C has one input and one output, and the model has %zu and %zu",
-                    g->inputs.count, g->outputs.count);
+    if (g->inputs.count != 1)
+        return FAIL(ctx, TEMPR_UNSUPPORTED, "exported C has one input, and the model has %zu",
+                    g->inputs.count);
+    for (size_t i = 0; i < g->outputs.count; i++)
+        for (size_t k = 0; g->tensors[g->outputs.items[i]].is_unsigned && k < g->outputs.count; k++)
+            if (k != i &&
+                graph_storage(g, g->outputs.items[k]) == graph_storage(g, g->outputs.items[i]))
+                return FAIL(ctx, TEMPR_UNSUPPORTED,
+                            "the uint8 output %zu is output %zu in another shape; leave one out",
+                            i + 1, k + 1);
     if (graph_is_random(g))
         return FAIL(ctx, TEMPR_UNSUPPORTED,
                     "the model draws random numbers, and exported C has no source of them; "
@@ -98,6 +104,10 @@ tempr_status export_c(tempr_context *ctx, const tempr_model *model, const char *
     if (x.plan.goal != plan_goal_named(ctx->options->optimize))
         result_finding(r, FINDING_NOTE, "It fits only with --optimize %s, which is slower.",
                        plan_goal_name(x.plan.goal));
+    if (ctx->options->flash)
+        result_finding(r, FINDING_NOTE,
+                       "--flash counts only the weights. It leaves %s bytes for the code.",
+                       with_commas((size_t)ctx->options->flash - x.plan.weight_bytes).text);
     result_finding(r, FINDING_GOOD,
                    "Wrote %s.c and %s.h in %s, with a self-test and a%s manifest. They hold %s "
                    "bytes of weights, and need an arena of %s bytes.",

@@ -67,6 +67,18 @@ static tempr_status put_columns(tempr_context *ctx, FILE *out, const c_export *x
     return TEMPR_OK;
 }
 
+static void put_further_outputs(FILE *out, const c_export *x) {
+    const graph *g = &x->model->graph;
+    for (size_t i = 1; i < g->outputs.count; i++) {
+        const short_text port = port_name("output", i);
+        put_port(out, x, port.text, port_name("OUTPUT", i).text, &g->tensors[g->outputs.items[i]]);
+        fprintf(out,
+                "/* Where %s_run() leaves it. Read it before you write the next input. */\n"
+                "%s_%s_t *%s_%s(void *arena);\n",
+                x->name, x->name, port.text, x->name, port.text);
+    }
+}
+
 tempr_status write_c_header(tempr_context *ctx, FILE *out, const void *content) {
     const c_export *x = content;
     const text_list *classes = &x->model->classes;
@@ -88,6 +100,7 @@ tempr_status write_c_header(tempr_context *ctx, FILE *out, const void *content) 
         fputs(i + 1 < classes->count ? "," : "}\n", out);
     }
     declare_decision(out, x);
+    put_further_outputs(out, x);
     fprintf(out,
             "\n/* The arena is the caller's, aligned to %d bytes. Nothing else is written to. */\n"
             "#define %s_ARENA_BYTES %zu\n/* Of weights, biases, multipliers and tables. "

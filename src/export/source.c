@@ -24,10 +24,10 @@ static bool is_fitted(const c_export *x, size_t index) {
     return ahead < MOST_FITTED;
 }
 
-static void put_address(FILE *out, const device_plan *plan, size_t index, int value) {
+static void put_address(FILE *out, const device_plan *plan, int value) {
     const graph *g = plan->graph;
     if (g->tensors[value].data)
-        fprintf(out, "step%zu_operand", index);
+        fputs(array_name(plan, value_array(&g->tensors[value])).text, out);
     else if (graph_storage(g, value) == g->inputs.items[0])
         fputs("input", out);
     else
@@ -41,12 +41,12 @@ static void put_call(FILE *out, const c_export *x, size_t index) {
         fprintf(out, "    step%zu_fitted(", index);
     else
         fprintf(out, "    %s(&step%zu, ", s->kernel->name, index);
-    put_address(out, plan, index, s->node->inputs[s->input]);
+    put_address(out, plan, s->node->inputs[s->input]);
     fputs(", ", out);
     if (s->scratch_bytes)
         fprintf(out, "memory + %zu", s->scratch_offset);
     else if (s->other)
-        put_address(out, plan, index, s->node->inputs[s->other]);
+        put_address(out, plan, s->node->inputs[s->other]);
     else
         fputs("NULL", out);
     fprintf(out, ", memory + %zu);\n", plan->offsets[s->node->output]);
@@ -64,7 +64,8 @@ static void put_init(FILE *out, const c_export *x) {
         const size_t at = x->plan.offsets[g->states[i].before],
                      bytes = tensor_bytes(&g->tensors[g->states[i].before]);
         if (initial_state(g, i).data)
-            fprintf(out, "    memcpy((uint8_t *)arena + %zu, step%zu_state, %zu);\n", at, i, bytes);
+            fprintf(out, "    memcpy((uint8_t *)arena + %zu, %s, %zu);\n", at,
+                    array_name(&x->plan, initial_state(g, i)).text, bytes);
         else
             fprintf(out, "    memset((uint8_t *)arena + %zu, %d, %zu);\n", at,
                     *(const uint8_t *)g->states[i].initial, bytes);
@@ -73,9 +74,26 @@ static void put_init(FILE *out, const c_export *x) {
 }
 
 /* Kernels hold uint8 as int8, less 128, which is one bit turned over. */
-static void put_turn(FILE *out, const char *to, const char *from, const tensor *port) {
-    fprintf(out, "    for (size_t i = 0; i < %zu; i++)\n        %s[i] = (uint8_t)(%s[i] ^ 0x80);\n",
+static void put_turn(FILE *out, const char *from, size_t to, const tensor *port) {
+    fprintf(out,
+            "    for (size_t i = 0; i < %zu; i++)\n        memory[%zu + i] = (uint8_t)(%s[i] ^ "
+            "0x80);\n",
             tensor_size(port), to, from);
+}
+
+static void put_results(FILE *out, const c_export *x) {
+    const graph *g = x->plan.graph;
+    for (size_t i = 0; i < g->outputs.count; i++) {
+        const int value = g->outputs.items[i];
+        short_text from;
+        snprintf(from.text, sizeof from.text, "(memory + %zu)", x->plan.offsets[value]);
+        if (g->tensors[value].is_unsigned)
+            put_turn(out, from.text, x->plan.offsets[value], &g->tensors[value]);
+    }
+    put_template(
+        out, x,
+        "    if (output != @name@_output(arena))\n        memmove(output, "
+        "@name@_output(arena), @NAME@_OUTPUT_COUNT * sizeof *output);\n    return 0;\n}\n");
 }
 
 static void put_run(FILE *out, const c_export *x) {
@@ -90,9 +108,8 @@ static void put_run(FILE *out, const c_export *x) {
         "    if (!input || !output || !arena || (uintptr_t)arena %% %d != 0)\n        return 1;\n",
         DEVICE_ALIGNMENT);
     if (graph_input(g)->is_unsigned) {
-        fprintf(out, "    uint8_t *stored = %s_input(arena);\n", x->name);
-        put_turn(out, "stored", "input", graph_input(g));
-        fputs("    input = stored;\n", out);
+        put_turn(out, "input", plan->offsets[g->inputs.items[0]], graph_input(g));
+        put_template(out, x, "    input = @name@_input(arena);\n");
     }
     fprintf(out, "    TRT_TRACE(0, 0, input, %zu);\n", tensor_bytes(graph_input(g)));
     for (const device_pass *pass = plan->passes; pass < plan->passes + plan->pass_count; pass++)
@@ -103,20 +120,22 @@ static void put_run(FILE *out, const c_export *x) {
             put_call(out, x, pass->first);
     for (size_t i = 0; i < g->state_count; i++) {
         fprintf(out, "    memmove(memory + %zu, ", plan->offsets[g->states[i].before]);
-        put_address(out, plan, i, g->states[i].after);
+        put_address(out, plan, g->states[i].after);
         fprintf(out, ", %zu);\n", tensor_bytes(&g->tensors[g->states[i].before]));
     }
-    put_template(out, x,
-                 "    if (output != @name@_output(arena))\n        memmove(output, "
-                 "@name@_output(arena), @NAME@_OUTPUT_COUNT * sizeof *output);\n");
-    if (graph_output(g)->is_unsigned)
-        put_turn(out, "output", "output", graph_output(g));
-    fputs("    return 0;\n}\n", out);
+    put_results(out, x);
+}
+
+static void put_accessor(FILE *out, const c_export *x, const char *port, int value) {
+    const char *n = x->name;
+    fprintf(out,
+            "\n%s_%s_t *%s_%s(void *arena) {\n    return (%s_%s_t *)(void *)((uint8_t *)arena "
+            "+ %zu);\n}\n",
+            n, port, n, port, n, port, x->plan.offsets[value]);
 }
 
 static void put_functions(FILE *out, const c_export *x) {
     const device_plan *plan = &x->plan;
-    const char *n = x->name;
     for (size_t i = 0; i < plan->steps.count; i++)
         if (is_fitted(x, i))
             fprintf(out,
@@ -124,14 +143,9 @@ static void put_functions(FILE *out, const c_export *x) {
                     "*output) {\n    %s(&step%zu, input, other, output);\n}\n",
                     i, plan->steps.items[i].kernel->name, i);
     put_init(out, x);
-    for (int is_output = 0; is_output < 2; is_output++) {
-        const char *port = is_output ? "output" : "input";
-        const tensor_list *ports = is_output ? &plan->graph->outputs : &plan->graph->inputs;
-        fprintf(out,
-                "\n%s_%s_t *%s_%s(void *arena) {\n    return (%s_%s_t *)(void *)((uint8_t *)arena "
-                "+ %zu);\n}\n",
-                n, port, n, port, n, port, plan->offsets[ports->items[0]]);
-    }
+    put_accessor(out, x, "input", plan->graph->inputs.items[0]);
+    for (size_t i = 0; i < plan->graph->outputs.count; i++)
+        put_accessor(out, x, port_name("output", i).text, plan->graph->outputs.items[i]);
     put_run(out, x);
 }
 

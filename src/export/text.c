@@ -6,6 +6,12 @@
 #define LOCAL_INCLUDE "#include \""
 #define BANNER EXPORT_MARK TEMPR_VERSION ". This code is yours, without conditions."
 
+short_text port_name(const char *stem, size_t index) {
+    short_text name;
+    snprintf(name.text, sizeof name.text, index ? "%s%zu" : "%s", stem, index + 1);
+    return name;
+}
+
 void put_banner(FILE *out, const c_export *x) {
     fputs("/* " BANNER, out);
     if (x->model->path)

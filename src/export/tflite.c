@@ -43,9 +43,7 @@ static tempr_status reopen(tempr_context *ctx, const tempr_model *model, const c
         return TEMPR_OK;
     }
     TRY(status);
-    return g->inputs.count == 1 && g->outputs.count == 1
-               ? compare_answers(ctx, model, &written->graph, r)
-               : TEMPR_OK;
+    return g->inputs.count == 1 ? compare_answers(ctx, model, &written->graph, r) : TEMPR_OK;
 }
 
 static void warn_of_differences(const graph *g, tempr_result *r) {

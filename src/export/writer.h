@@ -33,6 +33,7 @@ tempr_status write_selftest(tempr_context *ctx, FILE *out, const void *content);
 
 /* constants.c: each step's arrays and parameters, and each stream's stages. */
 void put_constants(FILE *out, const device_plan *plan);
+short_text array_name(const device_plan *plan, step_array array);
 
 /* ends.c: from raw readings to the input, and from the output to a class. */
 tempr_status choose_export_scaling(tempr_context *ctx, c_export *x);
@@ -42,6 +43,8 @@ void put_decision(FILE *out, const c_export *x);
 
 /* text.c */
 
+/* "output", then "output2" and so on; or the same from "OUTPUT". */
+short_text port_name(const char *stem, size_t index);
 void put_banner(FILE *out, const c_export *x);
 /* Replaces @name@, @NAME@ and @banner@. */
 void put_template(FILE *out, const c_export *x, const char *text);

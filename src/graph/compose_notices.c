@@ -8,7 +8,7 @@ tempr_status add_notice(graph *g, import_notice which) {
         [NOTICE_HALVES] = "The model computes in float16, and tempr runs it in float32, so results "
                           "differ by float16's rounding.",
         [NOTICE_UNROLLED] = "A loop is no plain LSTM, GRU or simple recurrent layer, and was "
-                            "unrolled: each step has its own operators and copy of the weights.",
+                            "unrolled: each step has its own operators.",
         [NOTICE_WHOLE] =
             "The model mixes its first axis with others, so all of its input counts as one sample. "
             "If that axis is a batch, export the model with a batch of one."};

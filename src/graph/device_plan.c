@@ -24,28 +24,6 @@ int32_t layer_number(const graph *g, const node *n) {
     return number;
 }
 
-step_array step_operand(const graph *g, const device_step *s, int position) {
-    const tensor *t = input_of(g, s->node, position);
-    return (step_array){t->data, is_int8(t) ? ARRAY_INT8 : ARRAY_FLOAT,
-                        t->data ? tensor_size(t) : 0};
-}
-
-size_t step_bytes(const graph *g, const device_step *s) {
-    size_t bytes = array_bytes(step_operand(g, s, s->input)) +
-                   (s->other ? array_bytes(step_operand(g, s, s->other)) : 0);
-    for (size_t i = 0; i < COUNT_OF(s->arrays); i++)
-        bytes += array_bytes(s->arrays[i]);
-    return bytes;
-}
-
-step_array initial_state(const graph *g, size_t state) {
-    const tensor *t = &g->tensors[g->states[state].before];
-    const uint8_t *bytes = g->states[state].initial;
-    const bool uniform = memcmp(bytes, bytes + 1, tensor_bytes(t) - 1) == 0;
-    return (step_array){uniform ? NULL : bytes, is_int8(t) ? ARRAY_INT8 : ARRAY_FLOAT,
-                        uniform ? 0 : tensor_size(t)};
-}
-
 /* THRIFTY leaves out a tuned kernel whose scratch is larger than its input and output. */
 typedef enum { PLAIN, TUNED, THRIFTY } kernel_choice;
 
@@ -68,10 +46,7 @@ static tempr_status make_plan(arena *memory, const graph *g, plan_goal goal, ker
     *plan = (device_plan){g, goal};
     for (const node *n = g->nodes; n < g->nodes + g->node_count; n++)
         TRY(lower_node(memory, g, n, choice, &plan->steps));
-    for (size_t i = 0; i < plan->steps.count; i++)
-        plan->weight_bytes += step_bytes(g, &plan->steps.items[i]);
-    for (size_t i = 0; i < g->state_count; i++)
-        plan->weight_bytes += array_bytes(initial_state(g, i));
+    TRY(list_constants(memory, plan));
     return arrange_passes(memory, plan);
 }
 

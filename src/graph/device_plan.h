@@ -22,12 +22,21 @@ typedef struct {
     int32_t stage_count;
 } device_pass;
 
+/* An array in flash, and its first use. Those of the states count as steps after the last. */
+typedef struct {
+    step_array array;
+    size_t step;
+    const char *role;
+} device_constant;
+
 typedef struct {
     const graph *graph;
     plan_goal goal;
     step_list steps;
     device_pass *passes;
     size_t pass_count;
+    device_constant *constants; /* in the order of their steps */
+    size_t constant_count;
     size_t *offsets; /* of each computed tensor, or of its latest rows, in the arena */
     size_t arena_bytes, weight_bytes;
 } device_plan;
@@ -48,11 +57,13 @@ void device_plan_run(const device_plan *plan, void *device_arena);
 void device_pass_run(const device_plan *plan, const device_pass *pass, void *device_arena);
 void device_plan_keep_states(const device_plan *plan, void *device_arena);
 
-/* A constant operand of a step, as an array; its `data` is NULL for a computed one. */
-step_array step_operand(const graph *g, const device_step *s, int position);
-
-/* Of the constants that a step needs. */
-size_t step_bytes(const graph *g, const device_step *s);
+/* The `data` of these two is NULL for a computed tensor, and for a field that is no array. */
+step_array value_array(const tensor *t);
+step_array field_array(const device_step *s, const step_field *field);
+/* The plan's constant with the same values, or NULL. */
+const device_constant *stored_constant(const device_plan *plan, step_array array);
+/* Of the constants that a step is the first to need. */
+size_t step_bytes(const device_plan *plan, size_t step);
 /* A state's first value. Its `data` is NULL when all bytes are alike, and need no storing. */
 step_array initial_state(const graph *g, size_t state);
 /* Where `inspect` lists a node, from 1. A trace calls the input 0. */

@@ -135,7 +135,7 @@ tempr_status describe_layers(tempr_context *ctx, const graph *g, tempr_result *r
         if (n->op->is_view)
             continue;
         for (; step < plan.steps.count && plan.steps.items[step].node == n; step++)
-            weight_bytes += (json_int_t)step_bytes(g, &plan.steps.items[step]);
+            weight_bytes += (json_int_t)step_bytes(&plan, step);
         result_append(r, rows,
                       json_pack("[s+ssIIII]", layer_name(n), clamp_name(n),
                                 shape_text(&out->shape).text, layer_type(g, n), parameters, macs,

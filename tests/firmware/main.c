@@ -23,8 +23,16 @@ void net_trace_write(const char *line) {
 int main(void) {
     memset(&memory, GUARD, sizeof memory);
     net_init(memory.arena);
+#ifdef OWN_BUFFERS
+    /* One value in, so that bytes are at odd addresses. */
+    static net_input_t own_input[1 + NET_INPUT_COUNT] __attribute__((aligned(4)));
+    static net_output_t own_output[1 + NET_OUTPUT_COUNT] __attribute__((aligned(4)));
+    net_input_t *input = own_input + 1;
+    net_output_t *output = own_output + 1;
+#else
     net_input_t *input = net_input(memory.arena);
     net_output_t *output = net_output(memory.arena);
+#endif
     while (board_read(input, NET_INPUT_COUNT * sizeof *input)) {
         board_start_measuring();
         if (net_run(input, output, memory.arena) != 0)

@@ -96,7 +96,9 @@ tempr_status tflite_fold_integers(tflite_reader *r, tflite_call *call) {
     integers out = {0};
     TRY(tflite_describe(r, input_index(call, 0), &call->input));
     TRY(tflite_describe(r, output, &call->output));
-    if (is_named(call, "CAST") && r->slots[input_index(call, 0)].value >= 0)
+    /* Int8 values may go on to pick from a table. Whatever else reads them refuses. */
+    if (is_named(call, "CAST") && r->slots[input_index(call, 0)].value >= 0 &&
+        tflite_type(r, input_index(call, 0)) != TYPE_INT8)
         return refuse_integers(r->ctx);
     for (int i = 0; measures && i < call->input.rank; i++)
         append(&out, call->input.dims[i]);

@@ -192,6 +192,12 @@ tempr_status tflite_set_integers(tflite_reader *r, int64_t index, const integers
 /* Works out an operator on shapes and counters. One that it cannot is left without data. */
 tempr_status tflite_fold_integers(tflite_reader *r, tflite_call *call);
 
+/* lookup.c */
+
+/* The int8 tensor whose values pick from a table, or -1 for any other operator. */
+int64_t tflite_lookup_source(tflite_reader *r, const tflite_call *call);
+tempr_status tflite_import_lookup(tflite_reader *r, tflite_call *call, int64_t source);
+
 /* operators.c */
 
 /* NULL when tempr cannot run it. */

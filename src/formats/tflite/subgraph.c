@@ -205,6 +205,9 @@ static tempr_status import_operator(tflite_reader *r, tflite_call call) {
         return is_named(&call, "READ_VARIABLE") ? TEMPR_OK : tflite_fold_integers(r, &call);
     if (unpacks_constant(r, &call))
         return import_unpacking(r, &call);
+    const int64_t looked_up = tflite_lookup_source(r, &call);
+    if (looked_up >= 0)
+        return tflite_import_lookup(r, &call, looked_up);
     if (known->own_tensors)
         return known->import(r, &call);
     for (; call.output_index < call.outputs.count; call.output_index++) {

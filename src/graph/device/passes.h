@@ -4,6 +4,8 @@
 
 #include "graph/device_plan.h"
 
+/* constants.c: sets the constants and `weight_bytes`. */
+tempr_status list_constants(arena *memory, device_plan *plan);
 /* Sets the passes, the offsets and `arena_bytes`. */
 tempr_status arrange_passes(arena *memory, device_plan *plan);
 

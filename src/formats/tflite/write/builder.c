@@ -72,6 +72,15 @@ flat_ref build_data(flat_builder *b, const void *bytes, size_t count) {
     return build_vector(b, bytes, count, 1);
 }
 
+bool built_data_equals(const flat_builder *b, flat_ref data, const void *bytes, size_t count) {
+    uint32_t length;
+    if (b->failed || !data)
+        return false;
+    const uint8_t *built = b->bytes + b->room - data;
+    memcpy(&length, built, sizeof length);
+    return length == count && memcmp(built + sizeof length, bytes, count) == 0;
+}
+
 flat_ref build_string(flat_builder *b, const char *text) {
     prepend(b, NULL, 1);
     return build_vector(b, text, strlen(text), 1);
@@ -84,7 +93,8 @@ flat_ref build_tables(flat_builder *b, const flat_ref *tables, size_t count) {
     return prepend_word(b, count);
 }
 
-tempr_status build_finish(flat_builder *b, flat_ref root, const char identifier[4], byte_span *bytes) {
+tempr_status build_finish(flat_builder *b, flat_ref root, const char identifier[4],
+                          byte_span *bytes) {
     align(b, 8, DATA_ALIGNMENT);
     prepend(b, identifier, 4);
     prepend_link(b, root);

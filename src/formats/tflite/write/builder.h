@@ -44,8 +44,10 @@ flat_ref build_table(flat_builder *b, flat_fields fields);
 flat_ref build_vector(flat_builder *b, const void *items, size_t count, size_t item_bytes);
 /* As bytes that start at a multiple of 16, for kernels that read them in place. */
 flat_ref build_data(flat_builder *b, const void *bytes, size_t count);
+bool built_data_equals(const flat_builder *b, flat_ref data, const void *bytes, size_t count);
 flat_ref build_string(flat_builder *b, const char *text);
 flat_ref build_tables(flat_builder *b, const flat_ref *tables, size_t count);
-tempr_status build_finish(flat_builder *b, flat_ref root, const char identifier[4], byte_span *bytes);
+tempr_status build_finish(flat_builder *b, flat_ref root, const char identifier[4],
+                          byte_span *bytes);
 
 #endif

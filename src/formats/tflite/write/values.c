@@ -32,6 +32,16 @@ static flat_ref build_quantization(tflite_writer *w, file_value as, tensor_extra
         [QUANTIZATION_AXIS] = flat_number(extras.scales ? extras.axis : 0));
 }
 
+int64_t put_buffer(tflite_writer *w, const void *bytes, size_t count) {
+    for (size_t i = 0; i < w->contents.count; i++)
+        if (built_data_equals(&w->b, w->contents.items[i], bytes, count))
+            return (int64_t)i;
+    const flat_ref data = bytes ? build_data(&w->b, bytes, count) : 0;
+    list_ref(w, &w->contents, data);
+    list_ref(w, &w->buffers, BUILD_TABLE(&w->b, [BUFFER_DATA] = flat_link(data)));
+    return (int64_t)w->buffers.count - 1;
+}
+
 file_value put_tensor(tflite_writer *w, file_value as, tensor_extras extras) {
     const int type = extras.type                     ? extras.type
                      : as.format.type == TEMPR_INT8  ? TYPE_INT8
@@ -43,21 +53,19 @@ file_value put_tensor(tflite_writer *w, file_value as, tensor_extras extras) {
     as.index = (int)w->tensors.count;
     as.has_scales = extras.scales != NULL;
     snprintf(name, sizeof name, "t%d", as.index);
-    if (extras.data) {
-        const flat_ref data =
-            build_data(&w->b, extras.data, shape_count(&as.shape) * type_size(as.format.type));
-        list_ref(w, &w->buffers, BUILD_TABLE(&w->b, [BUFFER_DATA] = flat_link(data)));
-    }
+    const int64_t buffer =
+        extras.data ? put_buffer(w, extras.data, shape_count(&as.shape) * type_size(as.format.type))
+                    : 0;
     const flat_ref lengths =
         build_vector(&w->b, dims, (size_t)as.shape.rank + !as.is_whole, sizeof *dims);
     const flat_ref text = build_string(&w->b, extras.name ? extras.name : name);
     const flat_ref quantization = build_quantization(w, as, extras);
-    list_ref(w, &w->tensors,
-             BUILD_TABLE(
-                 &w->b, [TENSOR_SHAPE] = flat_link(lengths), [TENSOR_TYPE] = flat_number(type),
-                 [TENSOR_BUFFER] = flat_number(extras.data ? (int64_t)w->buffers.count - 1 : 0),
-                 [TENSOR_NAME] = flat_link(text), [TENSOR_QUANTIZATION] = flat_link(quantization),
-                 [TENSOR_IS_VARIABLE] = flat_number(extras.is_variable)));
+    list_ref(
+        w, &w->tensors,
+        BUILD_TABLE(&w->b, [TENSOR_SHAPE] = flat_link(lengths), [TENSOR_TYPE] = flat_number(type),
+                    [TENSOR_BUFFER] = flat_number(buffer), [TENSOR_NAME] = flat_link(text),
+                    [TENSOR_QUANTIZATION] = flat_link(quantization),
+                    [TENSOR_IS_VARIABLE] = flat_number(extras.is_variable)));
     return as;
 }
 

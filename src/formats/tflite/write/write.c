@@ -105,19 +105,17 @@ static void write_first_states(tflite_writer *w) {
 }
 
 static flat_ref build_metadata(tflite_writer *w, const char *notes) {
-    const flat_ref data = build_data(&w->b, notes, strlen(notes)),
-                   name = build_string(&w->b, NOTES_NAME);
-    list_ref(w, &w->buffers, BUILD_TABLE(&w->b, [BUFFER_DATA] = flat_link(data)));
-    const flat_ref entry =
-        BUILD_TABLE(&w->b, [METADATA_NAME] = flat_link(name),
-                    [METADATA_BUFFER] = flat_number((int64_t)w->buffers.count - 1));
+    const int64_t buffer = put_buffer(w, notes, strlen(notes));
+    const flat_ref name = build_string(&w->b, NOTES_NAME);
+    const flat_ref entry = BUILD_TABLE(
+        &w->b, [METADATA_NAME] = flat_link(name), [METADATA_BUFFER] = flat_number(buffer));
     return build_tables(&w->b, &entry, 1);
 }
 
 tempr_status tflite_write(tempr_context *ctx, const graph *g, const char *notes, byte_span *bytes) {
     tflite_writer w = {ctx, g, .b = {&ctx->scratch}};
     NEW(&ctx->scratch, w.values, g->tensor_count);
-    list_ref(&w, &w.buffers, BUILD_TABLE(&w.b, {0})); /* buffer 0 stands for none */
+    put_buffer(&w, NULL, 0); /* buffer 0 stands for none */
     TRY(write_main_subgraph(&w));
     if (g->state_count)
         write_first_states(&w);

@@ -71,7 +71,8 @@ typedef struct {
     tempr_status status;
     flat_builder b;
     ref_list tensors, operators; /* of the present subgraph */
-    ref_list buffers, codes, code_keys, subgraphs;
+    ref_list buffers, contents;  /* of each buffer: its table, and its data */
+    ref_list codes, code_keys, subgraphs;
     file_value *values; /* for each tensor of the graph, once written */
 } tflite_writer;
 
@@ -81,6 +82,8 @@ typedef struct {
 /* values.c */
 
 void list_ref(tflite_writer *w, ref_list *list, flat_ref item);
+/* The number of a buffer with these bytes. Equal ones, as in an unrolled loop, are stored once. */
+int64_t put_buffer(tflite_writer *w, const void *bytes, size_t count);
 file_value put_tensor(tflite_writer *w, file_value as, tensor_extras extras);
 file_value put_constant(tflite_writer *w, shape of, number_format format, const void *data);
 file_value put_integers(tflite_writer *w, shape of, const int32_t *values);
