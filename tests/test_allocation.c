@@ -65,14 +65,17 @@ static tempr_status use_table(pipeline *p) {
 }
 
 static tempr_status harden_table_model(pipeline *p) {
-    const char *const settings[][2] = {{"for", "evasion"}, {"method", "fast"}, {"attacks", "fgsm"}, {"epochs", "1"}, {"threads", "1"}, {"augment", "noise"}};
+    const char *const settings[][2] = {{"for", "evasion"},  {"method", "fast"},
+                                       {"attacks", "fgsm"}, {"epochs", "1"},
+                                       {"threads", "1"},    {"augment", "noise"}};
     ALLOCATE(p->ctx, tempr_context_create());
     ALLOCATE(p->options, tempr_options_create());
     for (size_t i = 0; i < COUNT_OF(settings); i++)
         TRY(tempr_options_set(p->ctx, p->options, settings[i][0], settings[i][1]));
     TRY(tempr_data_load(p->ctx, (const char *[]){"table.csv"}, 1, p->options, &p->data));
     TRY(tempr_model_load(p->ctx, "table.onnx", &p->loaded));
-    return tempr_harden(p->ctx, p->loaded, p->data, NULL, p->options, &p->trained, &p->results[TRAINED]);
+    return tempr_harden(p->ctx, p->loaded, p->data, NULL, p->options, &p->trained,
+                        &p->results[TRAINED]);
 }
 
 static void any_allocation_for_a_table_may_fail(void **state) {
@@ -85,7 +88,7 @@ static void any_allocation_for_a_table_may_fail(void **state) {
                 i % 2 ? "on" : "OFF");
     fclose(out);
     assert_true(fail_each_allocation(use_table) > 300);
-assert_true(fail_each_allocation(harden_table_model) > 300);
+    assert_true(fail_each_allocation(harden_table_model) > 300);
 }
 
 int main(void) {

@@ -113,7 +113,13 @@ static void choose_category(const region *r, one_hot_group g, const float *point
 static void unwarp(const region *r, bool rounds, float *raw) {
     const threat *t = r->threat;
     if (t->any_logged)
-        r->kernels->unwarp(&(warping){{r->size, r->least, r->most}, {r->size, r->under, r->over}, r->origin, r->base, t->logged, rounds ? t->whole : NULL}, raw);
+        r->kernels->unwarp(&(warping){{r->size, r->least, r->most},
+                                      {r->size, r->under, r->over},
+                                      r->origin,
+                                      r->base,
+                                      t->logged,
+                                      rounds ? t->whole : NULL},
+                           raw);
 }
 
 static placement placement_of(const region *r, bool rounds) {

@@ -68,7 +68,7 @@ static void limit_to_type(threat *t, bool clips) {
         const float low = is_free ? -FLT_MAX : t->low[i], high = is_free ? FLT_MAX : t->high[i];
         t->floor[i] = (float)fmax(t->whole[i] ? ceilf(low) : low, type_lowest(type));
         t->ceiling[i] = (float)fmin(t->whole[i] ? floorf(high) : high, highest);
-t->has_range &= is_bounded(t, i);
+        t->has_range &= is_bounded(t, i);
     }
 }
 
@@ -103,7 +103,7 @@ tempr_status threat_in_range(tempr_context *ctx, const feed *f, bounds range, do
     TRY(start_threat(ctx, f, t));
     set_range(t, range.low, range.high);
     limit_to_type(t, true);
-t->budget = budget;
+    t->budget = budget;
     for (size_t i = 0; i < f->size; i++)
         t->radius[i] = (float)(budget * ((double)range.high - range.low));
     threat_finish(t);

@@ -108,8 +108,9 @@ const option_row option_table[] = {
      AS(CHOICE, norm)},
     {{"range", "LOW,HIGH", ATTACKING | TEMPR_COMPRESS, NULL, "the values that raw data can take"},
      AS(NUMBERS, range)},
-    {{"no-clip", NULL, TEMPR_AUDIT, NULL, "attacks and noise may leave that range"}, AS(SWITCH, no_clip)},
-{{"attacks", "A,B", TEMPR_AUDIT | TEMPR_HARDEN, "standard",
+    {{"no-clip", NULL, TEMPR_AUDIT, NULL, "attacks and noise may leave that range"},
+     AS(SWITCH, no_clip)},
+    {{"attacks", "A,B", TEMPR_AUDIT | TEMPR_HARDEN, "standard",
       "standard, quick, or any of apgd-ce, apgd-t, fab, grid, square, fgsm, pgd, cw, "
       "hopskipjump, transfer, imperceptible, uniform, negation"},
      AS(NAMES, attacks)},

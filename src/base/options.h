@@ -32,7 +32,7 @@ struct tempr_options {
     /* Of attacks. */
     const char *against, *norm, *target, *only, *transfer, *truth, *noise_for;
     bool no_clip;
-int64_t queries;
+    int64_t queries;
     double visibility, input_noise, tolerance, threshold;
     text_list budgets, freeze, integer, bounds, one_hot;
 

@@ -189,7 +189,8 @@ static tempr_status quantize_graph(tempr_context *ctx, const feed *f, bounds *ra
                         &q.copies[input]));
     for (size_t i = 0; i < from->node_count; i++)
         TRY_AT(ctx,
-               (i < float_nodes || i >= float_end || from->nodes[i].op->quantization == QUANTIZE_NEVER ||
+               (i < float_nodes || i >= float_end ||
+                        from->nodes[i].op->quantization == QUANTIZE_NEVER ||
                         carries_mask(&q, &from->nodes[i])
                     ? copy_float_node
                     : quantize_node)(&q, &from->nodes[i]),

@@ -146,10 +146,10 @@ static void relax(const lesson *l, float *raw) {
 }
 
 /* Gradient regularisation. A finite difference along the steepest direction gives the slope of the
- * logits, and the loss is taken where that slope would carry them over the budget. It starts at random, since a
- * network can learn to be flat just at the samples; and a penalty on the loss's own slope would not
- * do, since confident answers escape it. A sample's
- * notes are its clean logits, and then the gradient by the carried ones. */
+ * logits, and the loss is taken where that slope would carry them over the budget. It starts at
+ * random, since a network can learn to be flat just at the samples; and a penalty on the loss's own
+ * slope would not do, since confident answers escape it. A sample's notes are its clean logits, and
+ * then the gradient by the carried ones. */
 double learn_smoothly(lesson *l) {
     const objective *o = &l->plan->objective;
     const float reach = l->plan->strength / NUDGE;

@@ -116,7 +116,12 @@ static tempr_status lower(arena *memory, const graph *g, const node *n, step_lis
 }
 
 #define T trt_add_params
-static const step_field add_fields[] = {FIELD(T, INTEGERS, count), FIELD(T, INTEGERS, halves_other), FIELD(T, INTEGERS, halved_zero), FIELD(T, INTEGERS, scaled_zero), FIELD(T, INTEGERS, out_zero), FIELD(T, INTEGERS, low), FIELD(T, INTEGERS, high), FIELD(T, INTEGERS, scale), FIELD(T, INTEGERS, out_scale), {0}};
+static const step_field add_fields[] = {
+    FIELD(T, INTEGERS, count),       FIELD(T, INTEGERS, halves_other),
+    FIELD(T, INTEGERS, halved_zero), FIELD(T, INTEGERS, scaled_zero),
+    FIELD(T, INTEGERS, out_zero),    FIELD(T, INTEGERS, low),
+    FIELD(T, INTEGERS, high),        FIELD(T, INTEGERS, scale),
+    FIELD(T, INTEGERS, out_scale),   {0}};
 #undef T
 
 static const device_kernel add_kernel =
@@ -135,8 +140,17 @@ static tempr_status lower_tuned_add(arena *memory, const graph *g, const node *n
         tensor_size(input_of(g, n, 1)) != count)
         return TEMPR_OK;
     const bool second = input_of(g, n, 1)->format.scale > input_of(g, n, 0)->format.scale;
-    const trt_add_params p = {(int32_t)count, second, second ? plain.b_zero : plain.a_zero, second ? plain.a_zero : plain.b_zero, plain.out_zero, (int32_t)plain.low, (int32_t)plain.high, halving_by_shift(second ? plain.a_scale : plain.b_scale), plain.out_scale};
-    return trt_is_modest_shift(-p.scale.shift) && trt_is_modest_shift(-p.out_scale.shift) ? step_add(memory, steps, (device_step){&add_kernel, n, &p, 0, 1})
+    const trt_add_params p = {(int32_t)count,
+                              second,
+                              second ? plain.b_zero : plain.a_zero,
+                              second ? plain.a_zero : plain.b_zero,
+                              plain.out_zero,
+                              (int32_t)plain.low,
+                              (int32_t)plain.high,
+                              halving_by_shift(second ? plain.a_scale : plain.b_scale),
+                              plain.out_scale};
+    return trt_is_modest_shift(-p.scale.shift) && trt_is_modest_shift(-p.out_scale.shift)
+               ? step_add(memory, steps, (device_step){&add_kernel, n, &p, 0, 1})
                : TEMPR_OK;
 }
 

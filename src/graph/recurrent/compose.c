@@ -282,7 +282,8 @@ tempr_status compose_loop(composer c, graph *body, int32_t step, int *states) {
         graph_total_cost(body).macs > MAX_ELEMENTS)
         return refuse_loop(c.ctx);
     TRY(find_products(c.ctx, &s));
- if (!s.on_input.count || !s.on_hidden.count) return refuse_loop(c.ctx);
+    if (!s.on_input.count || !s.on_hidden.count)
+        return refuse_loop(c.ctx);
     s.units = input_of(body, s.on_hidden.items[0], 1)->shape.dims[0];
     const int32_t gates = s.on_hidden.columns / s.units;
     const bool apart = gates > 1 && s.on_input.count == (size_t)gates;
