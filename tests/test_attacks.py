@@ -10,6 +10,7 @@ from harness import (
     host_isas,
     predict_raw,
     refusal,
+    run_exported,
     shared,
     tempr,
     unsanitized,
@@ -443,7 +444,9 @@ def test_a_model_with_its_own_noise_and_dropout():
     np.testing.assert_allclose(ours.std(0), theirs.std(0), rtol=0.1)
     np.testing.assert_allclose(ours.mean(0), theirs.mean(0), atol=0.1 * theirs.std())
     tempr("export", "m.onnx", "-o", "saved.onnx")
-    assert "random" in refusal("export", "saved.onnx", "-o", "c")
+    in_c = run_exported("saved.onnx", same_row)
+    np.testing.assert_allclose(in_c.mean(0), theirs.mean(0), atol=0.1 * theirs.std())
+    np.testing.assert_allclose(in_c.std(0), theirs.std(0), rtol=0.1)
     np.testing.assert_array_equal(predict_raw("m.onnx", same_row, "--threads", 5), ours)
 
     options = ["--eps-raw", 0.3, "--range", "-5,5", "--steps", 10]

@@ -500,3 +500,39 @@ def test_the_manifest_ties_model_sources_and_audit(small):
     for text in "", "[]", '{"format": 2}', '{"format": 1, "files": {"../key.pem": ""}}':
         path.write_text(text)
         assert str(path) in refusal("check", "c")
+
+
+DRAW = """
+#include <stdio.h>
+#include <stdlib.h>
+#include "c/net.h"
+static uint8_t arena[NET_ARENA_BYTES] __attribute__((aligned(16)));
+int main(int argc, char **argv) {
+    const float zeros[NET_INPUT_COUNT] = {0};
+    float drawn[NET_OUTPUT_COUNT];
+    net_init(arena);
+    net_seed(arena, (uint64_t)atoi(argv[argc - 1]));
+    for (int run = 0; run < 500 && net_run(zeros, drawn, arena) == 0; run++)
+        fwrite(drawn, sizeof drawn, 1, stdout);
+}
+"""
+
+
+@pytest.mark.parametrize("goal", ["speed", "ram"])
+@pytest.mark.parametrize(("kind", "mean", "variance"), [("Normal", 0, 1), ("Uniform", 0.5, 1 / 12)])
+def test_random_layers_draw_from_a_seed(goal, kind, mean, variance):
+    nodes = [helper.make_node(f"Random{kind}Like", ["x"], [name]) for name in "ab"]
+    nodes += [helper.make_node("Add", [*names], [out]) for names, out in (("ab", "c"), ("cx", "y"))]
+    ports = [[helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, 20])] for name in "xy"]
+    onnx.save(helper.make_model(helper.make_graph(nodes, "noisy", *ports)), "m.onnx")
+    exported = tempr("export", "m.onnx", "--optimize", goal, "-o", "c")
+    assert exported["arena_bytes"] == tempr("inspect", "m.onnx", "--optimize", goal)["arena_bytes"]
+    Path("main.c").write_text(DRAW)
+    compile_c("main.c", "c/net.c")
+    first, again, other = (subprocess.check_output(["./a.out", seed]) for seed in "112")
+    assert self_test().returncode == 0
+    assert first == again != other
+    drawn = np.frombuffer(first, np.float32).reshape(500, 20)
+    assert drawn.mean() == pytest.approx(2 * mean, abs=0.05)
+    for axis in 0, 1:  # independent across layers, values and runs
+        assert drawn.var(axis, ddof=1).mean() == pytest.approx(2 * variance, rel=0.06)

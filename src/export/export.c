@@ -33,10 +33,6 @@ tempr_status check_exportable(tempr_context *ctx, const graph *g) {
                 return FAIL(ctx, TEMPR_UNSUPPORTED,
                             "the uint8 output %zu is output %zu in another shape; leave one out",
                             i + 1, k + 1);
-    if (graph_is_random(g))
-        return FAIL(ctx, TEMPR_UNSUPPORTED,
-                    "the model draws random numbers, and exported C has no source of them; "
-                    "export it from your framework in eval mode");
     return TEMPR_OK;
 }
 

@@ -101,6 +101,11 @@ tempr_status write_c_header(tempr_context *ctx, FILE *out, const void *content) 
     }
     declare_decision(out, x);
     put_further_outputs(out, x);
+    if (graph_is_random(&x->model->graph))
+        fprintf(out,
+                "\n/* After %s_init, or the random layers draw the same numbers at every start. "
+                "*/\nvoid %s_seed(void *arena, uint64_t seed);\n",
+                x->name, x->name);
     fprintf(out,
             "\n/* The arena is the caller's, aligned to %d bytes. Nothing else is written to. */\n"
             "#define %s_ARENA_BYTES %zu\n/* Of weights, biases, multipliers and tables. "

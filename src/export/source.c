@@ -71,6 +71,11 @@ static void put_init(FILE *out, const c_export *x) {
                     *(const uint8_t *)g->states[i].initial, bytes);
     }
     fputs("}\n", out);
+    if (graph_is_random(&x->model->graph))
+        fprintf(out,
+                "\nvoid %s_seed(void *arena, uint64_t seed) {\n    memcpy((uint8_t *)arena + %zu, "
+                "&seed, sizeof seed);\n}\n",
+                x->name, x->plan.offsets[g->states[g->state_count - 1].before]);
 }
 
 /* Kernels hold uint8 as int8, less 128, which is one bit turned over. */

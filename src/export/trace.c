@@ -31,6 +31,7 @@ typedef struct {
 
 static tempr_status start_replay(tempr_context *ctx, const graph *g, replay *p) {
     TRY(device_plan_make(&ctx->scratch, g, &p->plan));
+    g = p->plan.graph;
     NEW(&ctx->scratch, p->device, p->plan.arena_bytes);
     NEW(&ctx->scratch, p->layers, g->node_count + 1);
     device_plan_reset(&p->plan, p->device);

@@ -1,6 +1,7 @@
 #include "graph/device_plan.h"
 
 #include "graph/device/passes.h"
+#include "graph/device/seeded.h"
 #include "graph/op.h"
 
 static const char *const goal_names[] = {
@@ -51,6 +52,7 @@ static tempr_status make_plan(arena *memory, const graph *g, plan_goal goal, ker
 }
 
 tempr_status device_plan_for(arena *memory, const graph *g, plan_goal goal, device_plan *plan) {
+    TRY(seed_random_layers(memory, &g));
     device_plan thrifty;
     TRY(make_plan(memory, g, goal, goal == PLAN_SPEED || goal == PLAN_RAM ? TUNED : PLAIN, plan));
     if (goal != PLAN_RAM)

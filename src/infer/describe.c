@@ -121,6 +121,7 @@ tempr_status describe_layers(tempr_context *ctx, const graph *g, tempr_result *r
     device_plan plan;
     size_t step = 0;
     TRY(plan_as_asked(ctx, g, &plan));
+    g = plan.graph;
     json_t *rows = result_table(r, "Layers", NULL,
                                 json_pack("[sssssss]", "Operator", "Output", "Type", "Parameters",
                                           "MACs", "Weight bytes", "Output bytes"));

@@ -1,5 +1,5 @@
 /* Random values in the shape of the input: standard normal, or uniform from 0 to 1. A model that
- * has them is randomised at inference, and has no form for a device. */
+ * has them is randomised at inference, and device/seeded.c gives its form for a device. */
 #include "graph/op.h"
 
 static void forward(const layer *l, const layer_io *io) {
