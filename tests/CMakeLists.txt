@@ -2,8 +2,9 @@
 foreach(harness op_harness incremental_harness)
   add_executable(${harness} ${harness}.c op_cases.c ${core_objects})
   target_link_libraries(${harness} PRIVATE tempr_internal)
-  add_test(NAME ${harness} COMMAND ${harness})
 endforeach()
+add_test(NAME incremental_harness COMMAND incremental_harness)
+add_test(NAME op_harness COMMAND op_harness $<IF:$<BOOL:${TEMPR_SANITIZE}>,30,100>)
 add_executable(run_tflite run_tflite.c ${core_objects})
 target_link_libraries(run_tflite PRIVATE tempr_internal)
 
