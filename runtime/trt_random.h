@@ -11,6 +11,7 @@ typedef struct {
     int32_t count, kind, layer;
 } trt_random_params;
 
+/* SplitMix64 (Steele, Lea and Flood, 2014). */
 static inline uint64_t trt_random_bits(uint64_t *state) {
     uint64_t z = *state += UINT64_C(0x9e3779b97f4a7c15);
     z = (z ^ z >> 30) * UINT64_C(0xbf58476d1ce4e5b9);

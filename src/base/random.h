@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "base/common.h"
+#include "trt_random.h"
 
 typedef enum {
     RANDOM_SAMPLE = 1,
@@ -23,12 +24,8 @@ typedef struct {
     uint64_t state;
 } rng;
 
-/* SplitMix64 (Steele, Lea and Flood, 2014). */
 static inline uint64_t rng_next(rng *random) {
-    uint64_t z = random->state += 0x9e3779b97f4a7c15u;
-    z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9u;
-    z = (z ^ z >> 27) * 0x94d049bb133111ebu;
-    return z ^ z >> 31;
+    return trt_random_bits(&random->state);
 }
 
 /* An independent stream for each key. */
@@ -43,7 +40,7 @@ static inline rng rng_for(int64_t seed, random_purpose purpose) {
 
 /* In [0, 1). */
 static inline float rng_uniform(rng *random) {
-    return (float)(rng_next(random) >> 40) * 0x1p-24f;
+    return trt_random_uniform(&random->state);
 }
 
 /* -1 or 1. */

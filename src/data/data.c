@@ -118,6 +118,17 @@ tempr_status data_pick(arena *memory, const tempr_data *data, const size_t *rows
     return TEMPR_OK;
 }
 
+tempr_status data_pick_where(arena *memory, const tempr_data *data, const int32_t *values,
+                             int32_t wanted, tempr_data *subset) {
+    const tempr_data all = *data;
+    size_t *rows, count = 0;
+    NEW(memory, rows, all.count);
+    for (size_t row = 0; row < all.count; row++)
+        if (values[row] == wanted)
+            rows[count++] = row;
+    return data_pick(memory, &all, rows, count, subset);
+}
+
 tempr_status data_subset(arena *memory, const tempr_data *data, const size_t *rows, size_t count,
                          tempr_data *subset) {
     TRY(data_pick(memory, data, rows, count, subset));

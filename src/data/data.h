@@ -114,6 +114,9 @@ tempr_status data_subset(arena *memory, const tempr_data *data, const size_t *ro
 /* The same, but it borrows the samples and `rows` too: only sample_at() may read them. */
 tempr_status data_pick(arena *memory, const tempr_data *data, const size_t *rows, size_t count,
                        tempr_data *subset);
+/* Picks the rows for which `values` holds `wanted`. `subset` may be `data`. */
+tempr_status data_pick_where(arena *memory, const tempr_data *data, const int32_t *values,
+                             int32_t wanted, tempr_data *subset);
 /* A seeded choice of `wanted` rows of `count`, in order. */
 tempr_status sample_rows(tempr_context *ctx, size_t count, size_t wanted, size_t **rows);
 /* At most `most` seeded rows, in scratch memory. */

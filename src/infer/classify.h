@@ -66,8 +66,9 @@ tempr_status evaluate(tempr_context *ctx, const tempr_model *model, const tempr_
                       evaluation *e);
 /* The same, when `e->feed` is open already. */
 tempr_status evaluate_feed(tempr_context *ctx, evaluation *e);
-tempr_status predict_classes(tempr_context *ctx, const feed *f, const engine *e,
-                             int32_t **predicted);
+/* Without labels: it sets the outputs, and an anomaly model's decisions. */
+tempr_status evaluate_outputs(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
+                              evaluation *e);
 tempr_status predict_values(tempr_context *ctx, const feed *f, const engine *e, float **outputs);
 size_t count_equal(const int32_t *a, const int32_t *b, size_t count);
 

@@ -30,9 +30,13 @@ static tempr_status run_rows(tempr_context *ctx, const feed *f, const engine *e,
     return feed_run(ctx, f, e, "evaluating", take_answers, &a);
 }
 
-tempr_status predict_classes(tempr_context *ctx, const feed *f, const engine *e,
-                             int32_t **predicted) {
-    return run_rows(ctx, f, e, predicted, NULL);
+tempr_status evaluate_outputs(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
+                              evaluation *e) {
+    *e = (evaluation){0};
+    TRY(feed_open(ctx, model, data, &e->feed));
+    TRY(engine_create(ctx, &ctx->scratch, &model->graph, ENGINE_INFER, &e->engine));
+    return run_rows(ctx, &e->feed, e->engine, model->task == TASK_ANOMALY ? &e->predicted : NULL,
+                    &e->outputs);
 }
 
 tempr_status predict_values(tempr_context *ctx, const feed *f, const engine *e, float **outputs) {

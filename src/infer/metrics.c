@@ -183,10 +183,7 @@ static tempr_status count_alarms(tempr_context *ctx, const tempr_model *model,
                                  const tempr_data *data, const char *rows, tempr_result *r,
                                  json_t *fields, evaluation *e) {
     size_t alarms = 0;
-    *e = (evaluation){0};
-    TRY(feed_open(ctx, model, data, &e->feed));
-    TRY(engine_create(ctx, &ctx->scratch, &model->graph, ENGINE_INFER, &e->engine));
-    TRY(predict_classes(ctx, &e->feed, e->engine, &e->predicted));
+    TRY(evaluate_outputs(ctx, model, data, e));
     for (size_t row = 0; row < data->count; row++)
         alarms += (size_t)e->predicted[row];
     const figure rate = rate_figure(alarms, data->count);

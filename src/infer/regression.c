@@ -10,14 +10,11 @@ typedef struct {
 tempr_status evaluate_amounts(tempr_context *ctx, const tempr_model *model, const tempr_data *data,
                               evaluation *e) {
     const size_t outputs = tensor_size(graph_output(&model->graph));
-    *e = (evaluation){0};
     if (!data->targets)
         return FAIL(ctx, TEMPR_NOT_APPLICABLE,
                     "the data has no true values: give an .npz with y, or name a table's columns "
                     "with --label");
-    TRY(feed_open(ctx, model, data, &e->feed));
-    TRY(engine_create(ctx, &ctx->scratch, &model->graph, ENGINE_INFER, &e->engine));
-    TRY(predict_values(ctx, &e->feed, e->engine, &e->outputs));
+    TRY(evaluate_outputs(ctx, model, data, e));
     for (size_t i = 0; i < data->count * outputs; i++)
         if (!isfinite(e->outputs[i]))
             return FAIL(ctx, TEMPR_BAD_DATA, "the model overflows on row %zu, counting from 0",

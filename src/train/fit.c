@@ -15,16 +15,11 @@ void fit_encode(const fit *f, tempr_data *held) {
 
 /* A detector learns from normal rows, and its threshold comes from them. */
 static tempr_status keep_normal_rows(tempr_context *ctx, const assignment *a, course *c) {
-    const tempr_data all = c->validation;
-    size_t *rows, count = 0;
     EACH_ROW (row, &c->rows)
         if (a->data.labels.values[row] != a->normal_label)
             row_set_remove(&c->rows, row);
-    NEW(&ctx->scratch, rows, all.count);
-    for (size_t row = 0; row < all.count; row++)
-        if (all.labels.values[row] == a->normal_label)
-            rows[count++] = row;
-    return data_pick(&ctx->scratch, &all, rows, count, &c->validation);
+    return data_pick_where(&ctx->scratch, &c->validation, c->validation.labels.values,
+                           a->normal_label, &c->validation);
 }
 
 /* A split by group or time can leave a class wholly on the other side. */

@@ -69,17 +69,13 @@ static tempr_status search_shift(tempr_context *ctx, const shifting *s, size_t a
 static tempr_status pick_normal_rows(tempr_context *ctx, const tempr_data *validation,
                                      shifting *s) {
     class_map classes;
-    size_t *rows, count = 0;
     TRY(map_classes(ctx, s->model, validation, &classes));
     TRY(find_normal(ctx, s->model, &classes.names, &s->normal));
-    NEW(&ctx->scratch, rows, validation->count);
-    for (size_t row = 0; row < validation->count; row++)
-        if (classes.truth[row] == s->normal)
-            rows[count++] = row;
-    if (!count)
+    TRY(data_pick_where(&ctx->scratch, validation, classes.truth, s->normal, &s->normal_rows));
+    if (!s->normal_rows.count)
         return FAIL(ctx, TEMPR_BAD_DATA,
                     "--false-alarms: no validation row is normal; raise --validation");
-    return data_pick(&ctx->scratch, validation, rows, count, &s->normal_rows);
+    return TEMPR_OK;
 }
 
 static tempr_status shift_classifier(tempr_context *ctx, const tempr_data *validation,

@@ -99,12 +99,9 @@ static tempr_status grade_amounts(tempr_context *ctx, const course *c, const tem
 static tempr_status grade_detector(tempr_context *ctx, const course *c, tempr_model *model,
                                    grade *g) {
     const size_t count = c->validation.count;
-    feed f;
-    engine *e;
-    float *scores;
-    TRY(feed_open(ctx, model, &c->validation, &f));
-    TRY(engine_create(ctx, &ctx->scratch, &model->graph, ENGINE_INFER, &e));
-    TRY(predict_values(ctx, &f, e, &scores));
+    evaluation e;
+    TRY(evaluate_outputs(ctx, model, &c->validation, &e));
+    float *scores = e.outputs;
     /* The logarithm keeps one strange row from choosing the epoch. */
     for (size_t row = 0; row < count; row++) {
         scores[row] = fminf(scores[row], 1e30f);
